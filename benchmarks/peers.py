@@ -17,7 +17,7 @@ import numpy as np
 from workloads import JOBS
 
 import mrfnb as mrf
-from mrfnb.inference.buckets import _schedule_of_shape
+from mrfnb.inference.exact.bucket_tree import _schedule_of_shape
 
 FIGURES = Path(__file__).resolve().parents[1] / "nbs/manual/performance.csv"
 

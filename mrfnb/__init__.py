@@ -24,11 +24,11 @@ from mrfnb.base.errors import (
 from .base.verdict import Verdict
 from .imaging.denoising import denoise
 from .imaging.segmentation import segment
-from .inference.questions import infer, most_probable, plan, sample
+from .inference.api import infer, most_probable, plan, sample
 from .io.converters import from_pgmpy, to_pgmpy
 from .io.evidence import read_evidence, write_evidence
 from .io.models import read_model, write_model
-from .learning.entropy import maxent
+from .learning.tables.maximum_entropy import maxent
 from .model.builders import ising, pairwise, potts
 from .model.factor import Factor
 from .model.network import MarkovNetwork
@@ -36,12 +36,12 @@ from .model.network import MarkovNetwork
 if TYPE_CHECKING:
     from mrfnb import datasets, graphs, plot, theory, widgets  # noqa: F401
     from mrfnb.io.tables import read_table
-    from mrfnb.learning.fitting import fit
-    from mrfnb.learning.gaussian import fit_gaussian
-    from mrfnb.learning.raking import rake
-    from mrfnb.learning.scaling import ipf
-    from mrfnb.learning.structure import learn_structure
-    from mrfnb.learning.testing import independence_test
+    from mrfnb.learning.gaussian.covariance_selection import fit_gaussian
+    from mrfnb.learning.loglinear.api import fit
+    from mrfnb.learning.structure.api import learn_structure
+    from mrfnb.learning.structure.ci_tests import independence_test
+    from mrfnb.learning.tables.proportional_fitting import ipf
+    from mrfnb.learning.tables.raking import rake
     from mrfnb.model.features import Feature
 
 # %% ../nbs/lib/index.ipynb #d2317cd4
@@ -84,12 +84,12 @@ _all_ = [
 _LAZY = ("datasets", "graphs", "plot", "theory", "widgets")
 _HOMES = {
     "Feature": "model.features",
-    "fit": "learning.fitting",
-    "fit_gaussian": "learning.gaussian",
-    "independence_test": "learning.testing",
-    "ipf": "learning.scaling",
-    "learn_structure": "learning.structure",
-    "rake": "learning.raking",
+    "fit": "learning.loglinear.api",
+    "fit_gaussian": "learning.gaussian.covariance_selection",
+    "independence_test": "learning.structure.ci_tests",
+    "ipf": "learning.tables.proportional_fitting",
+    "learn_structure": "learning.structure.api",
+    "rake": "learning.tables.raking",
     "read_table": "io.tables",
 }
 

@@ -15,9 +15,9 @@ from support import A, chain, network
 import mrfnb as mrf
 from mrfnb.base.budget import Budget
 from mrfnb.base.effort import Effort
-from mrfnb.inference.choice import approximate_marginals, approximate_mode
-from mrfnb.inference.methods import CHAINS, FOR_MARGINALS, FOR_MODES
-from mrfnb.inference.problem import Problem
+from mrfnb.inference.auto import approximate_marginals, approximate_mode
+from mrfnb.inference.core.engine import CHAINS, FOR_MARGINALS, FOR_MODES
+from mrfnb.inference.core.problem import Problem
 
 ON_TREES = ["bp", "trw", "mini_bucket"]
 quiet = pytest.mark.filterwarnings("ignore::mrfnb.ConvergenceWarning")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from support import cases, metric_cases
 
 import mrfnb as mrf
-from mrfnb.inference.methods import CHAINS, FOR_MARGINALS, FOR_MODES
+from mrfnb.inference.core.engine import CHAINS, FOR_MARGINALS, FOR_MODES
 
 pytestmark = pytest.mark.filterwarnings("ignore::mrfnb.ConvergenceWarning")
 

@@ -8,8 +8,8 @@ from support import chain, network
 import mrfnb as mrf
 from mrfnb.base.budget import Budget
 from mrfnb.base.effort import Effort
-from mrfnb.inference.cuts import graph_cut
-from mrfnb.inference.problem import Problem
+from mrfnb.inference.map.graph_cuts import graph_cut
+from mrfnb.inference.core.problem import Problem
 
 
 def oracle(ends, J, h):

@@ -327,7 +327,7 @@ def test_dask_partitions_give_the_same_fit(options):
 def test_dask_counts_without_keeping_rows(monkeypatch):
     import dask.dataframe as dd
 
-    monkeypatch.setattr("mrfnb.learning.partitions.MOST_ROWS_KEPT", 3)
+    monkeypatch.setattr("mrfnb.learning.data.dask.MOST_ROWS_KEPT", 3)
     table = cells(1 + random_counts(0, (3, 2, 2)))
     here, there = (
         mrf.fit(x, ".^2", weights="n") for x in (table, dd.from_pandas(table, npartitions=3))

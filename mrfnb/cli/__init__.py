@@ -13,13 +13,13 @@ from io import TextIOWrapper
 
 import typer
 
-from .discover import discover
-from .estimate import estimate
+from .denoise import restore
+from .fit import estimate
+from .infer import solve
 from .lab import lab
-from .outline import outline
-from .restore import restore
-from .reweigh import reweigh
-from .solve import solve
+from .learn import discover
+from .rake import reweigh
+from .segment import outline
 
 # %% ../../nbs/lib/cli/index.ipynb #fc0ae62a
 COMMANDS: dict[str, Callable[..., None]] = {

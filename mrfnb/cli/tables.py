@@ -13,7 +13,7 @@ import pandas as pd
 import typer
 
 from .guards import check_output
-from ..learning.rows import require_columns
+from ..learning.data.dataset import require_columns
 
 # %% ../../nbs/lib/cli/tables.ipynb #88e03a82
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV or xlsx file.")]

@@ -28,9 +28,9 @@ from ..base.errors import ConvergenceWarning
 from ..base.streams import Seed, generator
 from .levels import estimate
 from .noise import best_labels, log_likelihoods, posterior, with_channels
-from ..inference.chains import DEFAULT_CHAINS, code_type, start_chains, watch
-from ..inference.mean_field import mean_field
-from ..inference.problem import Problem
+from ..inference.core.problem import Problem
+from ..inference.sampling.mcmc import DEFAULT_CHAINS, code_type, start_chains, watch
+from ..inference.variational.mean_field import mean_field
 from ..model.network import MarkovNetwork
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from ..base.arguments import Array
 from ..base.budget import Budget
 from .colours import clusters, some_of
 from .noise import best_labels, log_likelihoods, posterior, stride_for
-from ..inference.chains import last_state
+from ..inference.sampling.mcmc import last_state
 
 # %% ../../nbs/lib/imaging/levels.ipynb #8f528e35
 def _blurred(pixels: Array) -> Array:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import Array, real_array
-from ..inference.questions import most_probable
-from ..inference.results import Mode
+from ..inference.api import most_probable
+from ..inference.core.results import Mode
 from ..model.builders import ising, potts
 from ..model.network import MarkovNetwork
 

@@ -25,7 +25,7 @@ from .style import BLUE, GREY, RED, axes_or_new
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mrfnb.learning.learned import LearnedNetwork
+    from mrfnb.learning.structure.results import LearnedNetwork
 
 # %% ../../nbs/lib/plot/learned.ipynb #4387f5d1
 class SpacedCanvas(Canvas):

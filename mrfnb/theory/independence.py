@@ -15,7 +15,7 @@ from ..base.arguments import positive_number
 from ..base.verdict import Verdict
 from ..graphs.inputs import Independence, statement, three_sets
 from ..graphs.separation import separates
-from ..inference.questions import infer
+from ..inference.api import infer
 from ..model.factor import Factor, log_sum
 from mrfnb.theory.distributions import (
     Distribution,

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base.arguments import whole_number
 from ..base.streams import Seed, generator
-from ..inference.chains import last_state
+from ..inference.sampling.mcmc import last_state
 from ..model.builders import ising, potts
 from ..plot.style import PALETTE
 from .panel import Panel, png_of
