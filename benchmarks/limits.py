@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 import mrfnb as mrf
-from mrfnb.base.budget import clock
+from mrfnb.base.progress import clock
 
 rng = np.random.default_rng(0)
 

@@ -17,7 +17,7 @@ import numpy as np
 from workloads import JOBS
 
 import mrfnb as mrf
-from mrfnb.inference.exact.bucket_tree import _schedule_of_shape
+from mrfnb.inference.exact.bucket_tree import _plan_of_shape
 
 FIGURES = Path(__file__).resolve().parents[1] / "nbs/manual/performance.csv"
 
@@ -27,7 +27,7 @@ def measure(name, side, scale):
     warnings.simplefilter("ignore", mrf.ConvergenceWarning)  # the numbers of sweeps are fixed
     call, seconds = getattr(JOBS[name][0](scale), side)(), []
     while len(seconds) < 2 or (len(seconds) < 10 and sum(seconds[1:]) < 3):
-        _schedule_of_shape.cache_clear()  # so that every call pays for its planning
+        _plan_of_shape.cache_clear()  # so that every call pays for its planning
         answer, start = None, time.perf_counter()
         answer = call()
         seconds.append(time.perf_counter() - start)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import mrfnb as mrf
-from mrfnb.base.budget import clock
+from mrfnb.base.progress import clock
 
 FOLDER = Path(os.environ["MRFNB_DATA"], "uai")
 

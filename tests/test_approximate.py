@@ -14,10 +14,10 @@ from support import A, chain, network
 
 import mrfnb as mrf
 from mrfnb.base.budget import Budget
-from mrfnb.base.effort import Effort
-from mrfnb.inference.auto import approximate_marginals, approximate_mode
-from mrfnb.inference.core.engine import CHAINS, FOR_MARGINALS, FOR_MODES
+from mrfnb.inference.auto.marginals import approximate_marginals
+from mrfnb.inference.auto.mode import approximate_mode
 from mrfnb.inference.core.problem import Problem
+from mrfnb.inference.engines import engines_for
 
 ON_TREES = ["bp", "trw", "mini_bucket"]
 quiet = pytest.mark.filterwarnings("ignore::mrfnb.ConvergenceWarning")
@@ -49,7 +49,7 @@ def test_extreme_weights_on_trees(method):
     assert_allclose([answer.log_z, *answer.probabilities[0]], [log(2) - 2000, 0.5, 0.5], atol=1e-4)
 
 
-@pytest.mark.parametrize("method", FOR_MARGINALS)
+@pytest.mark.parametrize("method", engines_for("marginals"))
 def test_small_cases_in_every_engine(method):
     def marginals(model, evidence=None):
         options = {"max_iter": 100, "chains": 400} if method == "ais" else {}
@@ -68,14 +68,14 @@ def test_small_cases_in_every_engine(method):
         marginals(chain(3, 1 - np.eye(2), closed=True))
 
 
-@pytest.mark.parametrize("method", FOR_MODES)
+@pytest.mark.parametrize("method", engines_for("mode"))
 def test_modes_with_nothing_left_to_choose(method):
     best = mrf.most_probable(network(ab=A), {"a": 0, "b": 1}, method=method)
     assert best.assignment == {"a": 0, "b": 1} and best.optimal
     assert len(mrf.most_probable(mrf.MarkovNetwork([]), method=method).codes) == 0
 
 
-@pytest.mark.parametrize("method", CHAINS[1:])
+@pytest.mark.parametrize("method", ["swendsen_wang", "tempering"])
 def test_samplers_that_cross_what_gibbs_cannot(method):
     draws = mrf.sample(network(a=[1, 3], ab=np.eye(2)), 8000, method=method, seed=0)
     assert abs(draws.codes.mean() - 0.75) < 0.03
@@ -89,7 +89,7 @@ def test_samplers_that_cross_what_gibbs_cannot(method):
     assert abs(np.mean(draws[:, 0] == draws[:, 2]) - 25 / 41) < 0.02
 
 
-def test_auto_moves_on_when_gibbs_does_not_mix():
+def test_approximate_moves_on_when_gibbs_does_not_mix():
     draws = mrf.sample(mrf.ising((28, 28), T=1.8, periodic=True), 1000, burn_in=100, seed=0)
     assert draws.method == "swendsen_wang" and abs(draws.values.mean()) < 0.1
     assert (
@@ -157,18 +157,18 @@ def random_factors(arity, states, zeros, seed):
 )
 def test_auto_does_well_on_many_kinds_of_model_with_little_memory(model):
     truth, best, rng = mrf.infer(model), mrf.most_probable(model), np.random.default_rng(0)
-    found = approximate_marginals(Problem(model), Effort(Budget(memory=40_000), 1e9), rng)
+    found = approximate_marginals(Problem(model), Budget(memory=40_000, work=1e9), rng)
     assert found.log_z_bounds[0] - 1e-9 <= truth.log_z <= found.log_z_bounds[1] + 1e-9
     assert abs(found.log_z - truth.log_z) < 0.1 and found.converged and not found.exact
     assert np.abs(found.probabilities - truth.probabilities).mean() < 0.03
-    mode = approximate_mode(Problem(model), Effort(Budget(memory=40_000), 5e8), rng)
+    mode = approximate_mode(Problem(model), Budget(memory=40_000, work=5e8), rng)
     assert mode.log_score == pytest.approx(best.log_score) and mode.upper_bound >= mode.log_score
 
 
 @quiet
 def test_a_lattice_too_large_to_sample_well_gets_bounds_around_onsagers_value():
     problem = Problem(mrf.ising((60, 60), T=2, periodic=True))
-    answer = approximate_marginals(problem, Effort(Budget(), 5e8), np.random.default_rng(0))
+    answer = approximate_marginals(problem, Budget(work=5e8), np.random.default_rng(0))
     lower, upper = np.array(answer.log_z_bounds) / 60**2
     assert 1.0 < lower <= answer.log_z / 60**2 <= upper and lower < 1.025793 < upper
     # A tree holds half the edges at twice the coupling, so its bound is that of a chain at T = 1.

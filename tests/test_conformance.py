@@ -9,10 +9,13 @@ from hypothesis import given, settings
 from support import cases, metric_cases
 
 import mrfnb as mrf
-from mrfnb.inference.core.engine import CHAINS, FOR_MARGINALS, FOR_MODES
+from mrfnb.inference.core.problem import Problem
+from mrfnb.inference.engines import ENGINES, engines_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::mrfnb.ConvergenceWarning")
 
+MARGINALS, MODES, SAMPLERS = map(engines_for, ["marginals", "mode", "samples"])
+CHAINS = [name for name, engine in SAMPLERS.items() if engine.guarantee == "R-hat"]
 QUICK = {
     "mini_bucket": {"i_bound": 2, "chains": 2},
     "ais": {"max_iter": 20, "chains": 4},
@@ -34,7 +37,9 @@ def answer(question, case, method, **options):
         assert not case.possible
         return None
     except ValueError as error:
-        assert method in ("trw", "graph_cut", "expansion") and f"{method} needs" in str(error)
+        engine = next(engine for engine in ENGINES if engine.name == method)
+        verdict = engine.applies(Problem(case.model, case.evidence))
+        assert not verdict and verdict.reason == str(error) and engine.scope != "any model"
         return None
     assert case.possible
     return result
@@ -58,20 +63,21 @@ def check_mode(case, result):
     assert not result.optimal or result.log_score >= case.logs.max() - slack(case)
 
 
-@pytest.mark.parametrize("method", FOR_MARGINALS)
+@pytest.mark.parametrize("method", MARGINALS)
 @settings(max_examples=120)
 @given(case=cases() | metric_cases())
 def test_marginals_are_distributions_and_bounds_hold(method, case):
     if result := answer(mrf.infer, case, method):
         check_marginals(case, result)
+        assert result.exact == MARGINALS[method].guarantee.startswith("exact")
 
 
-@pytest.mark.parametrize("method", ["trw", "mean_field", "mini_bucket"])
+@pytest.mark.parametrize("method", [m for m, e in MARGINALS.items() if "bound" in e.guarantee])
 @given(case=cases() | metric_cases())
 def test_a_bound_holds_after_one_sweep(method, case):
     if result := answer(mrf.infer, case, method, max_iter=1):
         check_marginals(case, result)
-        assert np.isfinite(result.log_z_bounds[method != "mean_field"])
+        assert np.isfinite(result.log_z_bounds[MARGINALS[method].guarantee == "upper bound"])
 
 
 @settings(max_examples=150)
@@ -108,7 +114,7 @@ def test_importance_samplers_are_right_to_within_their_error(method, options, ca
             assert np.allclose(result.marginal(v).values, case.marginal([v]), atol=0.1)
 
 
-@pytest.mark.parametrize("method", ["auto", "exact", *CHAINS])
+@pytest.mark.parametrize("method", SAMPLERS)
 @settings(max_examples=40)
 @given(case=cases(scales=(1.0,)))
 def test_samples_have_the_right_joint_frequencies_or_say_so(method, case):
@@ -121,13 +127,13 @@ def test_samples_have_the_right_joint_frequencies_or_say_so(method, case):
         assert not draws.converged or np.abs(error).max() < 0.05
 
 
-@pytest.mark.parametrize("method", FOR_MODES)
+@pytest.mark.parametrize("method", MODES)
 @settings(max_examples=120)
 @given(case=cases() | metric_cases())
 def test_modes_are_scored_and_bounded_truly(method, case):
     if result := answer(mrf.most_probable, case, method):
         check_mode(case, result)
-        assert result.optimal or method in ("expansion", "icm", "anneal")
+        assert result.optimal or MODES[method].guarantee == "none"
 
 
 @settings(max_examples=200)

@@ -7,9 +7,8 @@ from support import chain, network
 
 import mrfnb as mrf
 from mrfnb.base.budget import Budget
-from mrfnb.base.effort import Effort
-from mrfnb.inference.map.graph_cuts import graph_cut
 from mrfnb.inference.core.problem import Problem
+from mrfnb.inference.map.graph_cuts import graph_cut
 
 
 def oracle(ends, J, h):
@@ -53,7 +52,7 @@ def test_a_few_strong_pixels_against_a_faint_field(sign):
 
 def test_a_cut_that_is_stopped_early_still_bounds_the_optimum():
     ends, h = lattice_edges(270), np.random.default_rng(0).normal(size=270**2)
-    rough = graph_cut(Problem(mrf.ising(ends, 1.0, h)), Effort(Budget(), 1), None)
+    rough = graph_cut(Problem(mrf.ising(ends, 1.0, h)), Budget(work=1), None)
     assert rough.log_score < oracle(ends, np.ones(len(ends)), h) < rough.upper_bound
     assert not rough.optimal
 

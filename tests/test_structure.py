@@ -11,10 +11,10 @@ from scipy.special import gammaln, log_softmax, softmax, xlogy
 from scipy.stats import chi2, chi2_contingency
 
 import mrfnb as mrf
-from mrfnb.learning.structure.bayesian import chain
 from mrfnb.learning.data.cases import Cases
-from mrfnb.learning.structure.logistic_kernels import contrasts, predictors
+from mrfnb.learning.structure.bayesian import chain
 from mrfnb.learning.structure.logistic import Regression
+from mrfnb.learning.structure.logistic_kernels import contrasts, predictors
 
 METHODS = ["l1", "tests", "chow_liu", "stepwise", "bayes"]
 

@@ -15,7 +15,7 @@ import typer
 
 from .guards import check_output
 from ..inference.api import infer, most_probable
-from ..inference.core.engine import CHAINS, FOR_MARGINALS, FOR_MODES
+from ..inference.engines import engine_named, engines_for
 from ..io.evidence import read_evidence
 from ..io.files import atomic_write
 from ..io.models import read_model
@@ -56,7 +56,7 @@ def _report(task: Task, result: Any) -> None:
             f"{trust}: Z = {weight_text(log_z, 10)}\n{about}\nlog10 Z = {log_z / math.log(10):.6f}"
         )
         return
-    print(result._headline())
+    print(result._caption())
     rows = result._rows(MOST_LINES)
     width = max((len(name) for name, _ in rows), default=0)
     for name, text in rows:
@@ -84,7 +84,8 @@ def solve(
     method: Annotated[
         str,
         typer.Option(
-            help=f"For PR and MAR: {', '.join(FOR_MARGINALS)}. For MAP: {', '.join(FOR_MODES)}."
+            help=f"For PR and MAR: {', '.join(engines_for('marginals'))}. "
+            f"For MAP: {', '.join(engines_for('mode'))}."
         ),
     ] = "auto",
     time_limit: Annotated[float | None, typer.Option(help="Seconds.")] = None,
@@ -97,7 +98,7 @@ def solve(
     check_output(output, [model_file, evidence])
     model = read_model(model_file)
     observed = None if evidence is None else read_evidence(evidence, model=model)
-    if task is Task.PR and method in CHAINS:
+    if task is Task.PR and engine_named(method, "marginals").guarantee == "R-hat":
         raise ValueError(f"{method} gives no estimate of Z; use it with --task MAR")
     question = most_probable if task is Task.MAP else infer
     result = question(

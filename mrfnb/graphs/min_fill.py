@@ -85,12 +85,12 @@ def greedy_order(
     mercy: float,
     opening: Array,
     ceiling: float,
-    effort: float,
+    most_steps: float,
 ) -> tuple[Array, float]:
     """An order by least `(fill + 1) * noise / (1 + mercy * around)`, and the work it took.
 
     The order is empty if the sum of 2 ** (`bits` over a separator) passes `ceiling`,
-    or if the work passes `effort`.
+    or if the work passes `most_steps`.
     """
     n, weight, around, fill = len(bits), scores.weight, scores.around.copy(), scores.fill.copy()
     pool, first = graph.nodes.copy(), graph.starts.copy()
@@ -111,7 +111,7 @@ def greedy_order(
             touched[i], stamp[a] = a, step
             hub = i if count[a] > count[clique[hub]] else hub
         cost += 2.0**size
-        if cost > ceiling or work > effort:
+        if cost > ceiling or work > most_steps:
             return order[:0], work
         if fill[v]:
             clique[hub], clique[-1] = clique[-1], clique[hub]  # the last list is read least

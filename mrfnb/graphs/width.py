@@ -13,7 +13,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..base.budget import Budget
+from ..base.budget import SECOND, Budget
 from .chordal import search_order
 from .elimination import separator_sizes
 from .inputs import as_arrays, as_graph, neighbour_sets
@@ -55,7 +55,7 @@ def narrow_order(core: Neighbours) -> list[int]:
     """An order of least width if the core is small enough, else the best that a search finds."""
     nodes = list(core)
     found = cheap_order(
-        as_arrays(core), np.full(len(core), 4.0), Budget(), most_work=min(2e4 * len(core), 1e8)
+        as_arrays(core), np.full(len(core), 4.0), Budget(), most=min(1e5 * len(core), SECOND / 2)
     )
     order = [nodes[i] for i in found]
     if len(core) > MOST_NODES:

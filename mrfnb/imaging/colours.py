@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arguments import Array
-from ..base.compiled import kernel, threads
+from ..base.compiled import kernel
+from ..base.parallel import threads
 
 # %% ../../nbs/lib/imaging/colours.ipynb #036501be
 MOST_SAMPLES = 10_000

@@ -21,17 +21,19 @@ from mrfnb.base.arguments import (
     real_array,
     whole_number,
 )
-from ..base.budget import Budget, require_memory
+from ..base.budget import Budget
 from ..base.display import html_table
-from ..base.effort import Effort
 from ..base.errors import ConvergenceWarning
+from ..base.memory import require_memory
 from ..base.streams import Seed, generator
 from .levels import estimate
 from .noise import best_labels, log_likelihoods, posterior, with_channels
 from ..inference.core.problem import Problem
-from ..inference.sampling.mcmc import DEFAULT_CHAINS, code_type, start_chains, watch
+from ..inference.core.request import DEFAULT_CHAINS
+from ..inference.sampling.mcmc import start_chains, watch
 from ..inference.variational.mean_field import mean_field
 from ..model.network import MarkovNetwork
+from ..model.states import code_type
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,7 +107,7 @@ def _sampled(
     problem: Problem, logs: Array, sweeps: int, rng: np.random.Generator, budget: Budget
 ) -> tuple[Array, float]:
     """The pixels' state frequencies, and the chains' disagreement."""
-    dtype, q = code_type(problem.model), problem.width
+    dtype, q = code_type(problem.model._states), problem.most_states
     draws = ((logs + rng.gumbel(size=logs.shape)).argmax(axis=-1) for _ in range(DEFAULT_CHAINS))
     chains = start_chains(problem, np.stack([x.ravel().astype(dtype) for x in draws]), rng)
     monitor = watch(chains, sweeps, dtype, budget)
@@ -138,7 +140,7 @@ def _solved(
     if method == "gibbs" or (method == "auto" and quick):
         table, disagreement = _sampled(Problem(model), logs, sweeps or 400, rng, budget)
         return "gibbs", table.argmax(axis=1), table, disagreement, disagreement < MOST_DISAGREEMENT
-    found = mean_field(Problem(model), Effort(budget), rng, sweeps or 400, tol=0.02, restart=False)
+    found = mean_field(Problem(model), budget, rng, sweeps or 400, tol=0.02, restart=False)
     return (
         "mean_field",
         found.probabilities.argmax(axis=1),

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base.arguments import Array, brief, positive_number, read_only, real_array, whole_number
-from ..base.budget import require_memory
 from ..base.display import html_table
+from ..base.memory import require_memory
 from ..base.streams import Seed, generator
 from .colours import Mixture, ball, clusters, fit_mixture, log_densities, some_of
 from .noise import best_labels, stride_for, with_channels

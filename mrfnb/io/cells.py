@@ -22,8 +22,8 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from ..base.arguments import Array
-from ..base.budget import require_memory
 from ..base.errors import FormatError, TooLargeError
+from ..base.memory import require_memory
 from .files import MOST_TEXT_BYTES, PathLike
 
 # %% ../../nbs/lib/io/cells.ipynb #9336c6d0

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
-from ..base.budget import require_memory
 from ..base.errors import FormatError
+from ..base.memory import require_memory
 
 # %% ../../nbs/lib/io/files.ipynb #2ef91f94
 PathLike = str | os.PathLike[str]

@@ -17,8 +17,8 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from ..base.arguments import Array, real_array, whole_number
-from ..base.budget import require_memory
 from ..base.errors import FormatError, TooLargeError
+from ..base.memory import require_memory
 from .files import LONGEST_SCOPE, PathLike, atomic_write
 from .names import name_from_json, name_to_json
 from ..model.flat import Flat, has_zeros, owners, table_layout

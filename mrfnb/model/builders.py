@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import Array, positive_number, real_array, whole_number
-from ..base.budget import require_memory
+from ..base.memory import require_memory
 from .network import MarkovNetwork
 from .pairs import Pairs
 from .sites import Sites, per_edge, per_node, sites_of

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base.arguments import Array, brief, real_array
-from ..base.budget import require_memory
+from ..base.memory import require_memory
 from .states import Labels, checked_labels
 
 if TYPE_CHECKING:

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..base.arguments import Array, brief, read_only, real_array
-from ..base.budget import require_memory
 from ..base.display import MOST_ROWS, html_table
 from ..base.errors import ImpossibleEvidenceError
+from ..base.memory import require_memory
 from .counts import count_rows
 from mrfnb.model.states import (
     Evidence,

@@ -80,7 +80,7 @@ class MarkovNetwork:
 
     @cached_property
     def _log_z(self) -> float:
-        from mrfnb.inference.api import log_partition
+        from mrfnb.inference.exact.solver import log_partition
 
         return log_partition(self)
 

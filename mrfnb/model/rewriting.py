@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 
 from ..base.arguments import Array
-from ..base.budget import DEFAULT_MEMORY, require_memory
+from ..base.memory import DEFAULT_MEMORY, require_memory
 from .factor import log_of, spread_over
 from .flat import Flat, pack, table_sizes, unpack
 from .states import States

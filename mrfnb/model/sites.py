@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import Array, brief, real_array, whole_number
-from ..base.budget import require_memory
+from ..base.memory import require_memory
 from .pairs import Grid
 from .variables import Cells, Listed, Variables
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Labels', 'Evidence', 'checked_labels', 'label_array', 'States', 'mapping_repr', 'code_of', 'encode_evidence',
-           'encode', 'decode', 'Assignment']
+           'encode', 'decode', 'Assignment', 'code_type']
 
 # %% ../../nbs/lib/model/states.ipynb #4aa0ceff
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
@@ -179,3 +179,8 @@ class Assignment(Mapping[Any, Any]):
 
     def __repr__(self) -> str:
         return mapping_repr(self)
+
+# %% ../../nbs/lib/model/states.ipynb #f14fd658
+def code_type(states: States) -> type:
+    """The smallest integer type that we use for these variables' codes."""
+    return np.int8 if max(map(len, states.kinds), default=0) < 128 else np.int32

@@ -7,15 +7,15 @@ __all__ = ['chain_summary', 'Marginals', 'Mode', 'Samples', 'Plan']
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #033b258f
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...base.arguments import Array, read_only
-from ...base.budget import in_bytes, require_memory
 from ...base.display import MOST_ROWS, html_table
+from ...base.memory import in_bytes, require_memory
 from ...model.factor import Factor, asked_for
 from ...model.rewriting import joint_states
 from ...model.states import Assignment, States, decode
@@ -29,12 +29,18 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class _Result:
     _states: States
+    _stages: tuple[str, ...] = field(default=(), kw_only=True)  # those that "auto" ran
 
     def _headline(self) -> str:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return f"<{self._headline()}>"
+        return f"<{self._caption()}>"
+
+    def _caption(self) -> str:
+        """The headline, and the stages of "auto" if its first did not settle the question."""
+        stages = f"; stages: {', '.join(self._stages)}" * (len(self._stages) > 1)
+        return self._headline() + stages
 
     @property
     def _grid(self) -> tuple[int, ...] | None:
@@ -142,7 +148,7 @@ class Marginals(_Result):
 
     def _repr_html_(self) -> str:
         return html_table(
-            self._headline(), ["variable", "probabilities"], self._rows(), len(self._states)
+            self._caption(), ["variable", "probabilities"], self._rows(), len(self._states)
         )
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #3739333b
@@ -193,7 +199,7 @@ class Mode(_Result):
         return [[str(v), str(self.assignment[v])] for v in self._states.variables[:most]]
 
     def _repr_html_(self) -> str:
-        return html_table(self._headline(), ["variable", "state"], self._rows(), len(self._states))
+        return html_table(self._caption(), ["variable", "state"], self._rows(), len(self._states))
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #5523010a
 @dataclass(frozen=True, eq=False, repr=False)
@@ -249,7 +255,7 @@ class Samples(_Result):
         rows = [
             [str(Assignment(self._states, row)[v]) for v in names] + more for row in self.codes[:5]
         ]
-        return html_table(self._headline(), [*map(str, names), *more], rows, len(self))
+        return html_table(self._caption(), [*map(str, names), *more], rows, len(self))
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #327ea509
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,12 +15,12 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.budget import Budget
 from ...base.errors import ImpossibleEvidenceError
-from ..core.csp import Incidence, incidence
 from ..core.reduction import Reduction
-from .bucket_tree import Schedule, fitted, schedule
-from .junction_tree import Elimination
+from .bucket_tree import EliminationPlan, find_plan, fitted
+from .variable_elimination import Elimination
 from ...model.factor import log_of, log_sum, marginal_of
 from ...model.flat import Flat, table_layout, unpack
+from ...model.incidence import Incidence, incidence_of
 from ...model.restriction import allowed_by, restrict
 
 # %% ../../../nbs/lib/inference/exact/joint_marginals.ipynb #af3510ce
@@ -37,11 +37,11 @@ def _with_ones(flat: Flat, scope: list[int]) -> Flat:
     return Flat(flat.sizes, *(np.concatenate(pair) for pair in zip(flat[1:], extra)))
 
 
-def _log_weights(flat: Flat, fitting: Schedule, scope: list[int], budget: Budget) -> Array:
+def _log_weights(flat: Flat, fitting: EliminationPlan, scope: list[int], budget: Budget) -> Array:
     """The log of the total weight of each joint state of `scope`."""
     if scope:
         wider = _with_ones(flat, scope)
-        plan = fitted(wider, schedule(wider, budget), budget.memory)
+        plan = fitted(wider, find_plan(wider, budget), budget.memory)
         if plan.bytes > budget.memory:
             states = range(flat.sizes[scope[0]])
             return np.stack(
@@ -72,13 +72,13 @@ class TreeJoints:
 
     sizes: Array
     reduction: Reduction
-    plan: Schedule
+    plan: EliminationPlan
     budget: Budget
 
     @cached_property
     def _of_factors(self) -> tuple[Flat, Incidence]:
         flat = self.reduction.flat
-        return Elimination(flat, self.plan, self.budget).factor_marginals(), incidence(flat)
+        return Elimination(flat, self.plan, self.budget).factor_marginals(), incidence_of(flat)
 
     def _reduced(self, scope: list[int]) -> Array:
         marginals, (starts, factors, _) = self._of_factors

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.compiled import kernel, vector_kernel
-from .bucket_tree import Tree
+from .bucket_tree import BucketTree
 
 # %% ../../../nbs/lib/inference/exact/kernels.ipynb #26f29cc6
 PLAIN, LOG, MAX = 0, 1, 2  # weights with sums; logs with sums; logs with maxima
@@ -20,7 +20,7 @@ BLOCK = 1024
 
 
 @kernel
-def patterns(tree: Tree, b: int, own: int) -> tuple[Array, Array, Array, Array]:
+def patterns(tree: BucketTree, b: int, own: int) -> tuple[Array, Array, Array, Array]:
     """The lengths of bucket b's axes outside the block (its `own` variable first), and for each
     input its strides along those axes, its offsets within a block, and its kind."""
     sizes, starts, members, strides, offsets, input_starts, inputs, _ = tree
@@ -122,14 +122,14 @@ def rescale(table: Array, mode: int) -> tuple[float, float]:
 # %% ../../../nbs/lib/inference/exact/kernels.ipynb #b8c5f25f
 @kernel
 def upward(
-    tree: Tree,
+    tree: BucketTree,
     store: Array,
     scales: Array,
     floors: Array,
     mode: int,
     steps_to_do: Array,
     cursor: Array,
-    allowance: float,
+    most: float,
 ) -> float:
     """Compute messages from `cursor` on. Returns the work done, or -1 if it could underflow."""
     n, offsets, work = len(tree.sizes), tree.offsets, 0.0
@@ -148,7 +148,7 @@ def upward(
         size = within.shape[1]
         product, sums, at = np.empty(size), np.empty(size), np.empty(len(inputs), np.int64)
         for block in range(cursor[1], tree.entries[message] // size):
-            if work > allowance:
+            if work > most:
                 cursor[1] = block
                 return work
             out = store[offsets[message] + block * size :][:size]
@@ -220,7 +220,7 @@ def _overwrite(table: Array, marginal: Array, is_message: bool, scale: float, mo
 # %% ../../../nbs/lib/inference/exact/kernels.ipynb #b5b1a56e
 @kernel
 def downward(
-    tree: Tree,
+    tree: BucketTree,
     store: Array,
     scales: Array,
     scratch: Array,
@@ -230,7 +230,7 @@ def downward(
     mode: int,
     steps_to_do: Array,
     cursor: Array,
-    allowance: float,
+    most: float,
 ) -> float:
     """Add up the variables' marginals, and overwrite the tables from `first_wanted` on."""
     n, offsets, work = len(tree.sizes), tree.offsets, 0.0
@@ -250,7 +250,7 @@ def downward(
                 )
         belief, at = np.empty(size), np.empty(len(inputs), np.int64)
         for block in range(cursor[1], tree.entries[message] // size):
-            if work > allowance:
+            if work > most:
                 cursor[1] = block
                 return work
             ratio = store[offsets[message] + block * size :][:size]

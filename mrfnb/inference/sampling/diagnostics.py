@@ -9,7 +9,8 @@ __all__ = ['R_HAT_LIMIT', 'r_hat_and_ess', 'Monitor']
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.compiled import Spread, kernel
+from ...base.compiled import kernel
+from ...base.parallel import Spread
 from ...model.flat import starts_of
 
 # %% ../../../nbs/lib/inference/sampling/diagnostics.ipynb #27d724a1

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.compiled import thread_count, threads
+from ...base.parallel import thread_count, threads
 from .checkerboard import LatticeChains
 from .gibbs import GibbsChains
 

@@ -13,11 +13,18 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from ...base.streams import random_bits, uniform
-from ..core.csp import Incidence
 from ..core.problem import Problem
-from .annealing_schedule import measure_path
-from .gibbs import GibbsChains, Walker, entries_of, keep, score_at, sweep
+from .annealing_schedule import pilot_schedule
+from mrfnb.inference.sampling.gibbs import (
+    ChainState,
+    GibbsChains,
+    entries_of,
+    keep,
+    score_at,
+    sweep,
+)
 from ...model.flat import Flat
+from ...model.incidence import Incidence
 
 # %% ../../../nbs/lib/inference/sampling/parallel_tempering.ipynb #4c3d24fb
 class Ladder(NamedTuple):
@@ -45,7 +52,7 @@ def _swap(
 @kernel
 def _record(
     ladder: Ladder,
-    touching: Incidence,
+    incidence: Incidence,
     x: Array,
     had_choice: Array,
     key: np.uint64,
@@ -59,19 +66,20 @@ def _record(
     for r in range(len(x)):
         at[r] = entries_of(hard, x[r])
     logs, ignored = np.empty(hard.sizes.max() if x.size else 0), had_choice.copy()
-    cold = Walker(x[top], at[top], logs, had_choice)
+    free = np.arange(x.shape[1])
+    cold = ChainState(x[top], at[top], logs, free, had_choice)
     for draw in range(len(draws)):
         for t in range(done + draw * thin, done + (draw + 1) * thin):
             stream = random_bits(key, t)
             for r in range(top):
                 sweep(
                     soft,
-                    touching,
-                    Walker(x[r], at[r], logs, ignored),
+                    incidence,
+                    ChainState(x[r], at[r], logs, free, ignored),
                     betas[r],
                     random_bits(stream, r),
                 )
-            sweep(hard, touching, cold, 1.0, random_bits(stream, top))
+            sweep(hard, incidence, cold, 1.0, random_bits(stream, top))
             _swap(ladder, x, at, t % 2, random_bits(stream, top + 1), had_choice)
         scores[draw] = keep(hard, cold, draws[draw])
 
@@ -84,7 +92,7 @@ class TemperedChains(GibbsChains):
 
     def __init__(self, problem: Problem, starts: Array, rng: np.random.Generator) -> None:
         super().__init__(problem.reduction, starts, rng)
-        path = measure_path(problem, rng)
+        path = pilot_schedule(problem, rng)
         rungs = min(MOST_RUNGS, 3 + int(path.lengths[-1]))
         self._ladder = Ladder(path.hard, path.soft, path.steps(rungs))
         self._x, self.sweep_cost = (

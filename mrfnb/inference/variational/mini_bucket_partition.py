@@ -13,7 +13,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from ...graphs.elimination import steps_of
-from ..exact.bucket_tree import Tree
+from ..exact.bucket_tree import BucketTree
 from ...model.flat import Flat, owners, starts_of, table_layout, table_sizes
 
 # %% ../../../nbs/lib/inference/variational/mini_bucket_partition.ipynb #46a05ed7
@@ -76,7 +76,7 @@ def _deal(starts: Array, members: Array, bits: Array, limit: float) -> tuple[Arr
 class Split(NamedTuple):
     """Mini-buckets. The tree's tables are the factors, then the shifts, then the messages."""
 
-    tree: Tree
+    tree: BucketTree
     first: Array  # step v has the mini-buckets first[v] to first[v + 1]
     work: Array  # the table operations of each step, in one pass
     order: Array
@@ -96,7 +96,7 @@ def split_buckets(flat: Flat, order: Array, bits: Array, limit: float) -> Split:
     strides, entries = table_layout(starts, sizes[separators])
     bucket = np.insert(np.where(home < 0, count, home), len(flat.offsets), np.arange(count))
     inputs = np.bincount(bucket, minlength=count + 1)
-    tree = Tree(
+    tree = BucketTree(
         sizes=sizes,
         starts=starts_of(
             np.concatenate([np.diff(flat.starts), np.ones(count), lengths - 1]).astype(int)

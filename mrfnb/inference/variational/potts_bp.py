@@ -11,16 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.arguments import Array
+from ...base.budget import Budget, iterate
 from ...base.compiled import kernel, vector_kernel
-from ...base.effort import Effort, repeat
 from ...graphs.arcs import Arcs, arcs_of, on_arcs
-from ..core.pairwise import Potts, softmax_rows
+from ..core.answers import marginals_of, pairwise_table
+from ..core.pairwise import PottsForm, softmax_rows
 from ..core.problem import Problem
 from ..core.results import Marginals
 
 # %% ../../../nbs/lib/inference/variational/potts_bp.ipynb #4fe96460
 @kernel
-def _strongest_pull(model: Potts) -> float:
+def _strongest_pull(model: PottsForm) -> float:
     pull = np.zeros(len(model.unary) + 1)
     for e in range(len(model.J)):
         pull[model.ends[e, 0]] += abs(model.J[e])
@@ -28,7 +29,7 @@ def _strongest_pull(model: Potts) -> float:
     return pull.max()
 
 
-def is_mild(model: Potts) -> bool:
+def is_mild(model: PottsForm) -> bool:
     """Whether plain weights are safe. Below J = -15, 1 + (e^J - 1) would lose its digits."""
     return bool(model.J.min(initial=0) >= -15 and _strongest_pull(model) <= 100)
 
@@ -152,7 +153,7 @@ class EdgeBeliefs:
 
 # %% ../../../nbs/lib/inference/variational/potts_bp.ipynb #a2fc24b3
 def propagate_potts(
-    problem: Problem, model: Potts, effort: Effort, max_iter: int, tol: float, damping: float
+    problem: Problem, model: PottsForm, budget: Budget, max_iter: int, tol: float, damping: float
 ) -> Marginals:
     """Belief propagation on a mild Potts model."""
     n, q = model.unary.shape
@@ -162,15 +163,15 @@ def propagate_potts(
         np.ones((len(arcs.head), q) if q > 2 else len(arcs.head)),
     )
     prior = beliefs if q > 2 else np.exp(np.clip(model.unary[:, 1] - model.unary[:, 0], -400, 400))
-    sweep, price = (_sweep, 15 + 2 * q) if q > 2 else (_sweep_odds, 4)
-    converged = repeat(
+    sweep, cost = (_sweep, 15 + 2 * q) if q > 2 else (_sweep_odds, 4)
+    converged = iterate(
         lambda t: sweep(arcs, boost, prior, heard, t % 2 == 1, damping, tol),
         max_iter,
-        price * (n + len(heard)),
-        effort.share(max(0.0, 1 - problem.price / 2 / max(effort.left, 1))),
+        cost * (n + len(heard)),
+        budget.share(max(0.0, 1 - problem.pass_cost / 2 / max(budget.left, 1))),
     )
     heard = heard if q > 2 else np.stack([np.ones(len(heard)), heard], axis=1)
     log_z += model.constant + _finish(arcs, boost, beliefs, heard)
-    table = problem.table_of_edges(beliefs)
+    table = pairwise_table(problem, beliefs)
     joint = EdgeBeliefs(problem.sizes, table, arcs, boost, heard)
-    return problem.marginals("bp", table, converged=converged, log_z=log_z, _joint=joint)
+    return marginals_of(problem, "bp", table, converged=converged, log_z=log_z, _joint=joint)

@@ -14,8 +14,8 @@ from typing import Any, Self
 import numpy as np
 
 from ...base.arguments import Array, brief
-from ...base.budget import require_memory
 from ...base.compiled import kernel
+from ...base.memory import require_memory
 from .dataset import Rows
 from .formula import Scope
 from ...model.flat import Flat, pack, starts_of

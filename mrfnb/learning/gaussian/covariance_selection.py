@@ -15,12 +15,12 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from ...base.arguments import Array, brief, one_of, positive_number, real_array, whole_number
-from ...base.budget import Budget, require_memory
+from ...base.budget import Budget, convergence_bar
 from ...base.display import html_table
 from ...base.errors import ConvergenceWarning, InfeasibleError
+from ...base.memory import require_memory
 from ..data.dataset import require_columns
 from ..data.formula import terms_of
-from ..loglinear.problem import closing_in
 from ...model.counts import split_weights
 
 # %% ../../../nbs/lib/learning/gaussian/covariance_selection.ipynb #45e6a73c
@@ -63,7 +63,7 @@ def _complete(
 ) -> tuple[Array, Array, int, bool]:
     """From a correlation matrix: the fitted one, its inverse, the sweeps, and if they settled."""
     fitted = _regular_start(sample, neighbours)
-    with closing_in(budget, tol) as report:
+    with convergence_bar(budget, tol) as report:
         for sweep in range(1, most + 1):
             precision, change = _sweep(fitted, sample, neighbours)
             report(change)

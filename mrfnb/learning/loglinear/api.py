@@ -54,7 +54,7 @@ def _chosen_method(task: Task, method: str, penalised: bool) -> str:
     if method == "auto":
         if plain and task.perfect_order is not None:
             return "closed_form"
-        if task.plan.work <= MOST_WORK_PER_STEP:
+        if task.plan.operations <= MOST_WORK_PER_STEP:
             return "ipf" if plain else "gradient"
         return "pseudolikelihood" if whole_rows else "stochastic"
     if method in ("closed_form", "ipf") and not plain:

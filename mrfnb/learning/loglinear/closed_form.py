@@ -11,11 +11,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...base.arguments import Array
+from ...base.budget import convergence_bar
 from .clique_tree import closed_form
 from .existence import true_support
 from .junction_ipf import Tour
 from .likelihood import Exact
-from .problem import Estimate, Support, Task, closing_in, observed
+from .problem import Estimate, Support, Task, observed
 
 # %% ../../../nbs/lib/learning/loglinear/closed_form.ipynb #20029975
 VANISHING = 1e-4  # cases
@@ -24,7 +25,7 @@ VANISHING = 1e-4  # cases
 def _alternate(task: Task, improve: Callable[[Array], Array]) -> Estimate:
     exact, history = Exact(task, []), list[float]()
     counts, change = observed(task, task.tally.frame.pool)[1], np.inf
-    with closing_in(task.budget, task.tol) as report:
+    with convergence_bar(task.budget, task.tol) as report:
         while change >= task.tol and len(history) < task.max_iter:
             logs = improve(counts)
             (score, counts), (log_z, p) = observed(task, logs), exact(logs)
@@ -50,7 +51,7 @@ PATIENCE = 100
 def _sweeps(task: Task, support: Support, most: int) -> Estimate:
     tour, gains, miss = Tour(task, support), list[float](), np.inf
     shares = observed(task, task.tally.frame.pool)[1] / task.total
-    with closing_in(task.budget, task.tol) as report:
+    with convergence_bar(task.budget, task.tol) as report:
         while miss >= task.tol and len(gains) < most:
             gain, miss = tour.sweep(shares)
             gains.append(task.total * gain)

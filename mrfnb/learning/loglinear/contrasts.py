@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arguments import Array
-from ...base.budget import require_memory
+from ...base.memory import require_memory
 from ..data.formula import Scope
 from .problem import Task, assembled
 

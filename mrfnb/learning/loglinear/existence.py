@@ -69,7 +69,7 @@ def true_support(task: Task, empty: Array) -> Support | None:
     tally, tree, rows = task.tally, task.tree, task.tally.rows
     if task.pseudocount:
         return []
-    if rows is None or task.gaps or task.plan.work > MOST_COEFFICIENTS:
+    if rows is None or task.gaps or task.plan.operations > MOST_COEFFICIENTS:
         return None
     frame = frame_of(tally.labels, tree.cliques)
     starts = np.append(frame.offsets, len(frame.pool))

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.budget import Budget, require_memory
-from ...inference.exact.bucket_tree import priced
-from ...inference.exact.junction_tree import Elimination
+from ...base.budget import Budget
+from ...base.memory import require_memory
+from ...inference.exact.bucket_tree import plan_for_order
+from ...inference.exact.variable_elimination import Elimination
 from ..data.dataset import Rows
 from ..data.statistics import Tally, cells_within, weighed
 from ...model.flat import Flat, starts_of, table_layout, table_sizes
@@ -52,7 +53,7 @@ class Gaps:
         self.cells = np.concatenate([own.ravel() for own in cells])
         layout = sizes, starts, members, strides, starts_of(entries)[:-1]
         self.flat = Flat(*layout, np.ones(len(owner)), np.zeros(0))
-        self.plan = priced(self.flat, np.arange(len(sizes)))
+        self.plan = plan_for_order(self.flat, np.arange(len(sizes)))
         require_memory(self.plan.bytes, "filling the gaps", WAY_OUT)
         self.weights = rows.weights[np.concatenate([owner, row_of])]  # of tables, then messages
         self.cell_weights = np.repeat(rows.weights[owner], table_sizes(self.flat))

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.budget import require_memory
 from ...base.errors import TooLargeError
+from ...base.memory import require_memory
 from ..data.statistics import cells_within
 from .contrasts import Effects
 from .likelihood import Exact

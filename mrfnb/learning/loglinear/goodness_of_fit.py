@@ -68,7 +68,7 @@ def goodness(
     task: Task, estimate: Estimate, is_maximum: bool, information: Callable[[], Information]
 ) -> dict[str, Any]:
     """Those statistics of a fit that hold, and that exact inference can reach."""
-    if task.plan.work > MOST_WORK or task.plan.bytes > task.budget.memory:
+    if task.plan.operations > MOST_WORK or task.plan.bytes > task.budget.memory:
         return {}
     log_z, cases = Exact(task, estimate.support).log_z(estimate.logs), task.tally.total
     value = observed(task, estimate.logs, smoothed=False)[0] - cases * log_z

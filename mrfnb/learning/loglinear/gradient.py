@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arguments import Array
+from ...base.budget import convergence_bar
 from .design import Design, cheapest_equivalent
 from .existence import true_support
 from .likelihood import Objective, likelihood
-from .problem import Estimate, Support, Task, closing_in, empty_cells
+from .problem import Estimate, Support, Task, empty_cells
 from .pseudolikelihood import pseudolikelihood
 from ..optimize.penalties import Penalty
 from ..optimize.proximal_lbfgs import descend, settle
@@ -63,7 +64,7 @@ def penalised(design: Design, method: str, strengths: Strengths, theta: Array) -
     loss = loss_of(design, objective_of(task, method, []), zeros, ridge)
     penalty = replace(penalty, l2=penalty.l2 - ridge)
     redundant = strengths.sparse and (design.shares % 1).any()
-    with closing_in(task.budget, task.tol) as report:
+    with convergence_bar(task.budget, task.tol) as report:
         while True:
             most = min(task.max_iter, len(history) * 5 // 4 + 40) if redundant else task.max_iter
             steps = descend(loss, penalty, theta, curvature)
@@ -82,7 +83,7 @@ def _climb(design: Design, method: str, support: Support) -> Estimate:
     zeros = empty_cells(task)
     loss = loss_of(design, objective_of(task, method, support), zeros)
     steps = descend(loss, none, design.start, design.curvature(none))
-    with closing_in(task.budget, task.tol) as report:
+    with convergence_bar(task.budget, task.tol) as report:
         early, converged = settle(steps, 1000 * task.tol, task.max_iter, history, report)
         theta = early
         if converged:

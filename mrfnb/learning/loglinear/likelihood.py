@@ -12,8 +12,8 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.budget import Budget
-from ...inference.exact.bucket_tree import priced
-from ...inference.exact.junction_tree import Elimination
+from ...inference.exact.bucket_tree import plan_for_order
+from ...inference.exact.variable_elimination import Elimination
 from .problem import Support, Task, observed
 from ...model.flat import pack
 
@@ -26,7 +26,7 @@ class Exact:
         scopes = tally.scopes + [scope for scope, _ in support]
         self.flat = pack(tally.frame.sizes, scopes, [tally.frame.pool, *(t for _, t in support)])
         self.flat = self.flat._replace(scales=np.ones(len(scopes)))
-        self.plan = priced(self.flat, task.plan.order) if support else task.plan
+        self.plan = plan_for_order(self.flat, task.plan.order) if support else task.plan
 
     def _eliminate(self, logs: Array) -> Elimination:
         pool = np.concatenate([logs, self.flat.pool[self.size :]])

@@ -9,12 +9,13 @@ __all__ = ['MOST_PIECES', 'pseudolikelihood', 'sweep_chains']
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.compiled import fused_kernel, kernel, threads
+from ...base.compiled import fused_kernel, kernel
+from ...base.parallel import threads
 from ...base.streams import choose, uniform
-from ...inference.core.csp import Incidence, incidence
 from ..data.dataset import Rows
 from .likelihood import Objective
 from ...model.flat import Flat
+from ...model.incidence import Incidence, incidence_of
 
 # %% ../../../nbs/lib/learning/loglinear/pseudolikelihood.ipynb #3daf27ac
 @fused_kernel
@@ -61,7 +62,7 @@ def pseudolikelihood(frame: Flat, rows: Rows) -> Objective:
     """The log pseudolikelihood of complete rows, as a function of the log tables."""
     count = int(np.clip(len(rows.codes) * len(frame.members) // 200_000, 1, MOST_PIECES))
     pieces = list(zip(np.array_split(rows.codes, count), np.array_split(rows.weights, count)))
-    touching = incidence(frame)
+    touching = incidence_of(frame)
 
     def objective(logs: Array) -> tuple[float, Array]:
         with threads() as spread:  # the pieces, and so the sums, do not depend on the cores

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array
-from ...base.budget import require_memory
 from ...base.display import html_table, html_text
 from ...base.errors import TooLargeError
+from ...base.memory import require_memory
 from .contrasts import Effects
 from .cross_validation import Path
 from .fisher_information import Information

@@ -13,12 +13,12 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.streams import new_key
-from ...inference.core.csp import incidence
 from ..data.statistics import count_cells, score_rows
 from .design import Design
 from .gradient import Strengths, by_gradients
 from .problem import Estimate, empty_cells, observed
 from .pseudolikelihood import sweep_chains
+from ...model.incidence import incidence_of
 
 # %% ../../../nbs/lib/learning/loglinear/stochastic.ipynb #fd951c9e
 CHAINS = 256
@@ -30,7 +30,7 @@ class Chains:
     def __init__(self, design: Design, unit: Array, zeros: Array, rng: np.random.Generator) -> None:
         self.design, self.unit, self.zeros, self.rng = design, unit, zeros, rng
         self.frame = design.task.tally.frame
-        self.touching = incidence(self.frame)
+        self.touching = incidence_of(self.frame)
         self.rows = rng.integers(
             self.frame.sizes, size=(CHAINS, len(self.frame.sizes)), dtype=np.int32
         )

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ...base.arguments import Array, as_names, brief, one_of
-from ...base.budget import require_memory
 from ...base.compiled import kernel
 from ...base.display import html_text
+from ...base.memory import require_memory
 from ..data.dataset import encode_rows
 
 # %% ../../../nbs/lib/learning/structure/ci_tests.ipynb #a2483e3c

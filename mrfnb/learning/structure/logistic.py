@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.budget import DEFAULT_MEMORY, require_memory
+from ...base.memory import DEFAULT_MEMORY, require_memory
 from ..data.cases import Cases
 from mrfnb.learning.optimize.proximal_newton import (
     charges,

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import helmert
 
 from ...base.arguments import Array, read_only
-from ...base.budget import require_memory
 from ...base.compiled import vector_kernel
 from ...base.elementary import fast_exp, fast_log
+from ...base.memory import require_memory
 from ..data.cases import Cases
 
 # %% ../../../nbs/lib/learning/structure/logistic_kernels.ipynb #2372183d

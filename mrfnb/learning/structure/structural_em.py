@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.budget import require_memory
+from ...base.memory import require_memory
 from ..data.cases import Cases
 from .estimate import Finding, Tables
 

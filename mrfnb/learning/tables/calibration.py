@@ -13,8 +13,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from ...base.arguments import Array
-from ...base.budget import Budget
-from ..loglinear.problem import closing_in
+from ...base.budget import Budget, convergence_bar
 from ..optimize.penalties import Penalty
 from ..optimize.proximal_lbfgs import descend, settle
 from ...model.factor import log_of
@@ -44,7 +43,7 @@ def calibrate(
         return float(weights @ (1 + logs - held) - prices @ wanted), members @ weights - wanted
 
     steps = descend(dual, Penalty(np.zeros(count), np.arange(count)), np.zeros(count), wanted)
-    with closing_in(budget, tol) as report:
+    with convergence_bar(budget, tol) as report:
         prices, _ = settle(steps, tol * np.sqrt(wanted.min()) / 2, MOST_STEPS, [], report)
     return np.exp((transposed @ prices).clip(low, high)).clip(*bounds)
 

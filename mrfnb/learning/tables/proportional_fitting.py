@@ -17,11 +17,12 @@ import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array, brief, positive_number, read_only, whole_number
-from ...base.budget import Budget, require_memory
+from ...base.budget import Budget, convergence_bar
 from ...base.errors import ConvergenceWarning, InfeasibleError
+from ...base.memory import require_memory
 from ..data.statistics import cells_within, weighed
 from ..loglinear.existence import MOST_COEFFICIENTS, can_be_positive
-from ..loglinear.problem import assembled, closing_in
+from ..loglinear.problem import assembled
 from .scaling_kernels import ScaledTable, quotient
 from mrfnb.learning.tables.targets import (
     Target,
@@ -74,7 +75,7 @@ def _scale(
     """Scale `table` in place. Returns the potentials, the misses, and whether cells were emptied."""
     scaled, history, emptied = ScaledTable(table), list[float](), False
     margins, logs = [scaled.margin(t.axes) for t in targets], [0.0 * t.totals for t in targets]
-    with closing_in(budget, tol) as report:
+    with convergence_bar(budget, tol) as report:
         while len(history) < most and not (history and history[-1] < tol):
             ratios = []
             for target, margin, own in zip(targets, margins, logs):

@@ -17,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array, brief, positive_number
-from ...base.budget import Budget, require_memory
+from ...base.budget import Budget
 from ...base.display import MOST_ROWS, html_table
 from ...base.errors import ConvergenceWarning, InfeasibleError
+from ...base.memory import require_memory
 from ..data.dataset import require_columns
 from ..loglinear.problem import assembled
 from .calibration import calibrate, least_misses
