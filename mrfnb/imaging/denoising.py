@@ -30,7 +30,7 @@ from .levels import estimate
 from .noise import best_labels, log_likelihoods, posterior, with_channels
 from ..inference.core.problem import Problem
 from ..inference.core.request import DEFAULT_CHAINS
-from ..inference.sampling.mcmc import start_chains, watch
+from ..inference.sampling.mcmc import run_chains, start_chains
 from ..inference.variational.mean_field import mean_field
 from ..model.network import MarkovNetwork
 from ..model.states import code_type
@@ -110,7 +110,7 @@ def _sampled(
     dtype, q = code_type(problem.model._states), problem.most_states
     draws = ((logs + rng.gumbel(size=logs.shape)).argmax(axis=-1) for _ in range(DEFAULT_CHAINS))
     chains = start_chains(problem, np.stack([x.ravel().astype(dtype) for x in draws]), rng)
-    monitor = watch(chains, sweeps, dtype, budget)
+    monitor = run_chains(chains, sweeps, dtype, budget)
     probabilities = chains.expand_marginals(monitor.frequencies(), q)
     decision = probabilities.argmax(axis=1)
     own = (

@@ -19,10 +19,10 @@ from .stages import Progress, Stage, affordable, exact_or, follow
 from ..core.engine import CHAINS, DAMPING, MAX_ITER, TOL, Engine
 from ..core.problem import Problem
 from ..core.results import Marginals
-from ..sampling.ais import AIS, annealed_runs
+from ..sampling.ais import AIS, ais_sampler
 from ..sampling.importance import ImportanceSampler
 from ..sampling.mcmc import GIBBS, TEMPERING
-from ..sampling.smc import MINI_BUCKET, particle_runs
+from ..sampling.smc import MINI_BUCKET, smc_sampler
 from ..variational.belief_propagation import BELIEF_PROPAGATION
 from ..variational.mean_field import MEAN_FIELD
 from ..variational.mini_bucket import MiniBuckets
@@ -70,12 +70,12 @@ CONTRADICTION = 3  # standard errors
 
 
 def _smc_trial(found: Estimates, budget: Budget) -> None:
-    found.sampler = particle_runs(found.problem, found.buckets, budget.left / TRIAL_RUNS)
+    found.sampler = smc_sampler(found.problem, found.buckets, budget.left / TRIAL_RUNS)
     found.sampler.extend(budget, found.rng)
 
 
 def _ais_pilot(found: Estimates, budget: Budget) -> None:
-    found.rival = annealed_runs(found.problem, budget, found.rng, AIS_RUNS)
+    found.rival = ais_sampler(found.problem, budget, found.rng, AIS_RUNS)
 
 
 def _ais_trial(found: Estimates, budget: Budget) -> None:
@@ -85,7 +85,9 @@ def _ais_trial(found: Estimates, budget: Budget) -> None:
     if a.ess and b.ess and abs(a.log_z - b.log_z) > CONTRADICTION * np.hypot(a.error, b.error):
         found.sampler = max(a, b, key=lambda own: own.log_z)
     else:
-        found.sampler = min(a, b, key=lambda own: own.error * np.sqrt(len(own.logs) * own.cost))
+        found.sampler = min(
+            a, b, key=lambda own: own.error * np.sqrt(len(own.log_weights) * own.cost)
+        )
 
 
 def _importance_sampling(found: Estimates, budget: Budget) -> None:

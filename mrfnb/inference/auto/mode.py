@@ -18,9 +18,9 @@ from ..core.engine import Engine
 from ..core.problem import Problem
 from ..core.reparameterization import Messages
 from ..core.results import Mode
-from ..map.dual_decomposition import DUAL, descend, search_buckets
+from ..map.dual_decomposition import DUAL, mini_bucket_search, mplp
 from ..map.graph_cuts import EXPANSION, GRAPH_CUT, expansion, graph_cut
-from ..map.lns import improve
+from ..map.lns import large_neighbourhood_search
 from ..map.local_search import Incumbent, icm
 from ..map.simulated_annealing import ANNEALING
 
@@ -61,13 +61,13 @@ def _icm(found: Search, budget: Budget) -> None:
     found.best = Incumbent(problem, found.rng, "icm", sweeps)
     if found.moved is not None:
         codes = problem.reduction.reduce_codes(found.moved.codes[None], problem.sizes)[0]
-        found.best.offer(codes, "expansion")
+        found.best.update(codes, "expansion")
     needed = 2 * ANNEALING.cost(problem) + PASSES_FOR_SEARCH * problem.pass_cost
     found.has_room = budget.left > needed
 
 
 def _dual(found: Search, budget: Budget) -> None:
-    found.messages = descend(found.best, budget, 1000, 1e-7)
+    found.messages = mplp(found.best, budget, 1000, 1e-7)
 
 
 def _can_search(found: Search, budget: Budget) -> bool:
@@ -120,14 +120,14 @@ SEARCHES = [
         "beam search",
         0.4,
         "Mini-buckets tighten the bound, and often prove the optimum.",
-        lambda found, budget: search_buckets(found.best, found.messages, budget),
+        lambda found, budget: mini_bucket_search(found.best, found.messages, budget),
         _can_search,
     ),
     Stage(
         "large-neighbourhood search",
         1,
         "Annealing runs are crossed, and parts are solved exactly.",
-        lambda found, budget: improve(found.best, budget),
+        lambda found, budget: large_neighbourhood_search(found.best, budget),
         lambda found, budget: _can_search(found, budget) and affordable(ANNEALING)(found, budget),
     ),
 ]

@@ -28,9 +28,9 @@ class Incumbent:
     ) -> None:
         self.problem, self.rng, self.method, self._sweeps = problem, rng, method, sweeps
         self.score, self.upper = -np.inf, float(problem.extremes.highest.sum())
-        self.offer(problem.feasible(rng), method)
+        self.update(problem.feasible(rng), method)
 
-    def offer(self, codes: Array, method: str) -> float:
+    def update(self, codes: Array, method: str) -> float:
         """Polish codes of positive weight in place, and keep them if they are the best yet."""
         flat = self.problem.flat
         state = chain_state(flat, codes, np.zeros(len(codes), bool))

@@ -65,7 +65,7 @@ def anneal(
     sweeps = max(1, int(min(fit, max_iter or most)))
     with budget.bar(chains, "annealing") as bar:
         for _ in range(0 if best.is_optimal else chains):
-            best.offer(annealer.run(sweeps, new_key(rng)), "anneal")
+            best.update(annealer.run(sweeps, new_key(rng)), "anneal")
             budget.spend(sweeps * annealer.cost)
             bar.update()
             if budget.left < sweeps * annealer.measured_cost / 2:

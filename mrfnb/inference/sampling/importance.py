@@ -33,11 +33,11 @@ class ImportanceSampler:
 
     def __init__(self, problem: Problem, method: str, run: Run, cost: float) -> None:
         self.problem, self.method, self._run, self.cost = problem, method, run, cost
-        self.logs: list[float] = []
+        self.log_weights: list[float] = []
         self._top, self._sums = -math.inf, np.zeros((3, problem.flat.sizes.sum()))
 
     def _add(self, log_weight: float, marginals: Array) -> None:
-        self.logs.append(log_weight)
+        self.log_weights.append(log_weight)
         if log_weight > self._top:
             self._sums *= math.exp(self._top - log_weight) ** np.array([[1], [2], [2]])
             self._top = log_weight
@@ -59,17 +59,17 @@ class ImportanceSampler:
 
     @property
     def log_z(self) -> float:
-        return float(log_sum(np.array(self.logs))) - math.log(len(self.logs))
+        return float(log_sum(np.array(self.log_weights))) - math.log(len(self.log_weights))
 
     @property
     def ess(self) -> float:
-        w = np.exp(np.array(self.logs) - self._top) if self._top > -math.inf else np.zeros(1)
+        w = np.exp(np.array(self.log_weights) - self._top) if self._top > -math.inf else np.zeros(1)
         return float(w.sum() ** 2 / max(w @ w, 1))
 
     @property
     def error(self) -> float:
         """The standard error of `log_z`. It is never taken to be below that of the mean log."""
-        count, logs = len(self.logs), np.array(self.logs)
+        count, logs = len(self.log_weights), np.array(self.log_weights)
         if count < 2 or not self.ess:
             return math.inf
         plain = math.sqrt(max(count / self.ess - 1, 0) / (count - 1))
@@ -83,7 +83,7 @@ class ImportanceSampler:
             return marginals_of(
                 self.problem, self.method, table, converged=False, ess=0.0, **fields
             )
-        total = np.exp(np.array(self.logs) - self._top).sum()
+        total = np.exp(np.array(self.log_weights) - self._top).sum()
         mean = self._sums[0] / total
         variance = (self._sums[2] - 2 * mean * self._sums[1]) / total**2 + mean**2 / self.ess
         return marginals_of(

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['CALL', 'MOST_BLOCK_BYTES', 'GIBBS', 'SWENDSEN_WANG', 'TEMPERING', 'start_chains', 'Runner', 'Mixing', 'draw',
-           'default_sweeps', 'watch', 'sampled_marginals', 'last_state', 'drawn_samples']
+           'default_sweeps', 'run_chains', 'sampled_marginals', 'last_state', 'drawn_samples']
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #839df84c
 from collections.abc import Callable
@@ -140,7 +140,7 @@ def default_sweeps(chains: Chains, work: float) -> int:
     return int(np.clip(work / (chains.sweep_cost * chains.count), 200, 20_000))
 
 
-def watch(chains: Chains, sweeps: int, dtype: type, budget: Budget) -> Monitor:
+def run_chains(chains: Chains, sweeps: int, dtype: type, budget: Budget) -> Monitor:
     """Run each chain for about `sweeps` sweeps, and count the states after the burn-in."""
     with threads() as spread, budget.bar(sweeps, "sampling") as bar:
         runner = Runner(chains, dtype, spread, bar, not budget.is_timed and has_workers())
@@ -171,7 +171,7 @@ def sampled_marginals(
     """State frequencies, and how far to trust them."""
     running, timed = start_chains(problem, chains, rng, method), budget.is_timed
     sweeps = max_iter or (10**12 if timed else default_sweeps(running, budget.left))
-    monitor = watch(running, sweeps, code_type(problem.model._states), budget)
+    monitor = run_chains(running, sweeps, code_type(problem.model._states), budget)
     budget.spend(0 if timed else sweeps * running.sweep_cost * chains / 2)
     mixing = _mixing(monitor, running, 2 * monitor.length * chains)
     return marginals_of(
