@@ -11,7 +11,7 @@ from scipy.special import gammaln, log_softmax, softmax, xlogy
 from scipy.stats import chi2, chi2_contingency
 
 import mrfnb as mrf
-from mrfnb.learning.data.cases import Cases
+from mrfnb.learning.data.dataset import Dataset
 from mrfnb.learning.structure.bayesian import chain
 from mrfnb.learning.structure.logistic import Regression
 from mrfnb.learning.structure.logistic_kernels import contrasts, predictors
@@ -79,7 +79,7 @@ def test_mixed_numbers_of_states(options):
 def test_the_path_minimises_the_stated_objective():
     """The oracle has full tables, no contrasts, and a general-purpose optimiser."""
     sizes, x = np.array([3, 2, 4, 2]), mixed_ring(400, (3, 2, 4, 2))[1].to_numpy()
-    cases, onehot = Cases.merged(x.T, np.ones(400), sizes), np.eye(8)[x[:, 1:] + [0, 2, 6]].sum(1)
+    cases, onehot = Dataset.from_codes(x), np.eye(8)[x[:, 1:] + [0, 2, 6]].sum(1)
 
     def objective(flat, penalty):
         tables = flat.reshape(9, 3)
@@ -151,7 +151,7 @@ def test_bayes_matches_enumeration(sizes, count, width):
     found = mrf.learn_structure(frame, method="bayes", prior_size=alpha, max_treewidth=width)
     assert len(graphs) == count and np.allclose(found.probabilities, expected, atol=1e-10)
     assert edge_set(found.graph) == edge_set(graphs[p.argmax()])
-    cases = Cases.merged(frame.to_numpy().T, np.ones(90), np.array(sizes))
+    cases = Dataset.from_codes(frame.to_numpy())
     sampled = chain(np.random.default_rng(0), cases, alpha, width or 5, 10_000)[0]
     assert np.allclose(sampled, expected, atol=0.025)
 

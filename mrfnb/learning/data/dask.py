@@ -16,7 +16,7 @@ import pandas as pd
 
 from mrfnb.learning.data.dataset import (
     MOST_LABELS,
-    Rows,
+    Dataset,
     column_codes,
     encode_rows,
     require_columns,
@@ -59,7 +59,7 @@ def _merged(most: float, *parts: Tally) -> Tally:
     dropped, rows = sum(part.dropped for part in parts), None
     if len(kept) == len(parts):
         codes, weights = zip(*((own.codes, own.weights) for own in kept))
-        rows = Rows(parts[0].labels, np.concatenate(codes), np.concatenate(weights)).distinct()
+        rows = Dataset(parts[0].labels, np.concatenate(codes), np.concatenate(weights)).distinct()
     return replace(
         parts[0],
         counts=np.sum([part.counts for part in parts], axis=0),

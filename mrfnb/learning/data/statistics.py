@@ -16,7 +16,7 @@ import numpy as np
 from ...base.arguments import Array, brief
 from ...base.compiled import kernel
 from ...base.memory import require_memory
-from .dataset import Rows
+from .dataset import Dataset
 from .formula import Scope
 from ...model.flat import Flat, pack, starts_of
 from ...model.states import Labels
@@ -83,10 +83,10 @@ class Tally:
     counts: Array
     total: float
     dropped: float
-    rows: Rows | None
+    rows: Dataset | None
 
     @classmethod
-    def of(cls, rows: Rows, scopes: list[Scope]) -> Self:
+    def of(cls, rows: Dataset, scopes: list[Scope]) -> Self:
         frame = frame_of(rows.labels, scopes)
         counts = count_cells(frame, rows.codes, rows.weights)
         return cls(rows.labels, scopes, frame, counts, rows.total, rows.dropped, rows)

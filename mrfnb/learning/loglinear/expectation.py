@@ -15,7 +15,7 @@ from ...base.budget import Budget
 from ...base.memory import require_memory
 from ...inference.exact.bucket_tree import plan_for_order
 from ...inference.exact.variable_elimination import Elimination
-from ..data.dataset import Rows
+from ..data.dataset import Dataset
 from ..data.statistics import Tally, cells_within, weighed
 from ...model.flat import Flat, starts_of, table_layout, table_sizes
 
@@ -41,7 +41,7 @@ WAY_OUT = 'use missing="drop", or leave out the emptiest rows or columns'
 class Gaps:
     """The network of all the gaps in some rows. `order` eliminates the model's variables."""
 
-    def __init__(self, tally: Tally, rows: Rows, order: Array) -> None:
+    def __init__(self, tally: Tally, rows: Dataset, order: Array) -> None:
         row_of, column_of = np.nonzero(rows.codes[:, order] < 0)  # each row in elimination order
         column_of, number = order[column_of], np.zeros(rows.codes.shape, np.int64)
         number[row_of, column_of] = np.arange(len(row_of))

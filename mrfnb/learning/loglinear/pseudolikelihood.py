@@ -12,7 +12,7 @@ from ...base.arguments import Array
 from ...base.compiled import fused_kernel, kernel
 from ...base.parallel import threads
 from ...base.streams import choose, uniform
-from ..data.dataset import Rows
+from ..data.dataset import Dataset
 from .likelihood import Objective
 from ...model.flat import Flat
 from ...model.incidence import Incidence, incidence_of
@@ -58,7 +58,7 @@ def _pseudolikelihood(
 MOST_PIECES = 16
 
 
-def pseudolikelihood(frame: Flat, rows: Rows) -> Objective:
+def pseudolikelihood(frame: Flat, rows: Dataset) -> Objective:
     """The log pseudolikelihood of complete rows, as a function of the log tables."""
     count = int(np.clip(len(rows.codes) * len(frame.members) // 200_000, 1, MOST_PIECES))
     pieces = list(zip(np.array_split(rows.codes, count), np.array_split(rows.weights, count)))

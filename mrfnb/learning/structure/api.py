@@ -18,8 +18,7 @@ from ...base.arguments import brief, one_of, whole_number
 from ...base.errors import ConvergenceWarning, TooLargeError
 from ...base.parallel import IN_PLACE, Jobs
 from ...base.streams import Seed, generator
-from ..data.cases import Cases
-from ..data.dataset import Rows, encode_rows
+from ..data.dataset import Dataset, encode_rows
 from .estimate import Finding, Pair, edge_weight, pair_effects
 from .refit import jointly_fitted
 from .results import LearnedNetwork, has_order, labelled
@@ -31,7 +30,7 @@ MOST_STATES, MOST_NUMBERS = 64, 20
 MOST_COLUMNS = {"l1": 2000, "chow_liu": 2000, "tests": 1000, "stepwise": 500, "bayes": 100}
 
 
-def checked_rows(data: Any, weights: Any, missing: str) -> Rows:
+def checked_rows(data: Any, weights: Any, missing: str) -> Dataset:
     """The rows of a table that a search can use."""
     rows = encode_rows(data, weights=weights, missing=missing)
     for name, labels in rows.labels.items():
@@ -48,7 +47,7 @@ def checked_rows(data: Any, weights: Any, missing: str) -> Rows:
     return rows
 
 
-def _check_size(rows: Rows, method: str) -> None:
+def _check_size(rows: Dataset, method: str) -> None:
     if len(rows.labels) > MOST_COLUMNS[method]:
         limit = f"the limit for method {method!r} is {MOST_COLUMNS[method]:,}"
         raise TooLargeError(f"the data has {len(rows.labels):,} columns, and {limit}; pick fewer")
@@ -59,11 +58,11 @@ def _check_size(rows: Rows, method: str) -> None:
 
 # %% ../../../nbs/lib/learning/structure/api.ipynb #ed0632a6
 def _learn(
-    cases: Cases, method: str, options: dict[str, Any], jobs: Jobs, rng: np.random.Generator
-) -> tuple[Finding, Cases]:
+    cases: Dataset, method: str, options: dict[str, Any], jobs: Jobs, rng: np.random.Generator
+) -> tuple[Finding, Dataset]:
     key = rng.integers(2**63)  # every round of EM gets the same folds and chains
 
-    def search(complete: Cases) -> Finding:
+    def search(complete: Dataset) -> Finding:
         return SEARCHES[method](complete, jobs, np.random.default_rng(key), **options)
 
     found, complete = with_gaps(search, cases, rng)
@@ -71,7 +70,7 @@ def _learn(
 
 
 def _resample(
-    key: int, cases: Cases, method: str, options: dict[str, Any]
+    key: int, cases: Dataset, method: str, options: dict[str, Any]
 ) -> tuple[dict[Pair, float], bool]:
     rng = np.random.default_rng(key)
     found, complete = _learn(cases.resampled(rng), method, options, IN_PLACE, rng)
@@ -142,7 +141,7 @@ def learn_structure(
         raise ValueError("n_jobs cannot be 0; use 1 for one core, or -1 for all")
     rows, jobs = checked_rows(data, weights, missing), Jobs(n_jobs, progress)
     _check_size(rows, method)
-    cases = Cases.merged(rows.codes.T, rows.weights, rows.sizes)
+    cases = rows.distinct()
     found, complete = _learn(cases, method, options, jobs, rng)
     keys = rng.integers(2**63, size=bootstrap).tolist()
     if runs := jobs.map(_resample, keys, "resampling", cases, method, options):

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from ...base.streams import new_key, uniform
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .chordal import graph_score
 from .moves import can_toggle, toggle, toggle_gain
 from .scores import Scorer, scorer
@@ -84,7 +84,7 @@ def sweep(s: Scorer, adjacent: Array, varying: Array, width: int, key: np.uint64
 
 # %% ../../../nbs/lib/learning/structure/bayesian.ipynb #8282d6a5
 def chain(
-    rng: np.random.Generator, cases: Cases, prior_size: float, width: int, sweeps: int
+    rng: np.random.Generator, cases: Dataset, prior_size: float, width: int, sweeps: int
 ) -> tuple[Array, Array, float]:
     """One chain's edge frequencies, the best graph that it met, and that graph's score."""
     s, varying = scorer(cases, prior_size), np.flatnonzero(cases.seen > 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...graphs.chordal import search_order
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .estimate import Tables
 from .scores import Scorer, scorer, set_score
 
@@ -34,7 +34,7 @@ def graph_score(s: Scorer, adjacent: Array) -> float:
     )
 
 
-def smoothed_tables(cases: Cases, adjacent: Array, prior_size: float) -> Tables:
+def smoothed_tables(cases: Dataset, adjacent: Array, prior_size: float) -> Tables:
     """The log of each variable's smoothed conditional distribution."""
     tables = []
     for scope in families(adjacent):
@@ -44,7 +44,7 @@ def smoothed_tables(cases: Cases, adjacent: Array, prior_size: float) -> Tables:
     return tables
 
 # %% ../../../nbs/lib/learning/structure/chordal.ipynb #e2e39d92
-def chow_liu_tree(cases: Cases) -> Array:
+def chow_liu_tree(cases: Dataset) -> Array:
     """The adjacency matrix of the most likely tree on the variables that vary."""
     s, complete = scorer(cases), nx.empty_graph(len(cases.sizes))
     alone = [set_score(s, np.array([v])) for v in complete]

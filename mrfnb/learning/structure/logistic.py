@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.memory import DEFAULT_MEMORY, require_memory
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from mrfnb.learning.optimize.proximal_newton import (
     charges,
     descend,
@@ -122,7 +122,7 @@ REFIT_RIDGE = 0.5
 class Regression(Solver):
     """Variable `v` given the others. `solve` must be called with falling penalties."""
 
-    def __init__(self, v: int, cases: Cases, design: Predictors, weights: Array) -> None:
+    def __init__(self, v: int, cases: Dataset, design: Predictors, weights: Array) -> None:
         super().__init__(design, cases.columns[v], cases.sizes[v], weights)
         self.v, self.penalty = v, 0.0
         self._settle(0.0)

@@ -16,7 +16,7 @@ from ...base.arguments import Array, read_only
 from ...base.compiled import vector_kernel
 from ...base.elementary import fast_exp, fast_log
 from ...base.memory import require_memory
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 
 # %% ../../../nbs/lib/learning/structure/logistic_kernels.ipynb #2372183d
 @cache
@@ -33,7 +33,7 @@ class Predictors(NamedTuple):
     starts: Array  # where each group starts, and the end of the last
 
 
-def predictors(cases: Cases) -> Predictors:
+def predictors(cases: Dataset) -> Predictors:
     """The features of complete cases. Centring them keeps rare states apart from the intercept."""
     starts = np.cumsum([0, 1, *(cases.sizes - 1)])
     shape = int(starts[-1]), len(cases.weights)

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.parallel import Jobs
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .ci_tests import Joint, gaps, joined, tail
 
 # %% ../../../nbs/lib/learning/structure/markov_blanket.ipynb #e3886606
 def _evidence(
-    cases: Cases, v: int, others: list[int], given: list[int], test: str
+    cases: Dataset, v: int, others: list[int], given: list[int], test: str
 ) -> list[tuple[float, float]]:
     """For each of the others, its p-value, and a tie-break for when p underflows."""
     own, *rest = (Joint(cases.columns[u], int(cases.sizes[u])) for u in [v, *others])
@@ -26,7 +26,7 @@ def _evidence(
     return found
 
 
-def blanket_p_values(v: int, cases: Cases, level: float, test: str) -> Array:
+def blanket_p_values(v: int, cases: Dataset, level: float, test: str) -> Array:
     """The p-value of each variable against `v`, given the rest of the blanket that was found."""
     candidates = [u for u in np.flatnonzero(cases.seen > 1).tolist() if u != v]
     blanket: list[int] = []
@@ -64,7 +64,7 @@ def adjusted(p_values: Array, correction: str) -> Array:
 
 
 def tested_pairs(
-    cases: Cases, jobs: Jobs, alpha: float, correction: str, test: str, rule: str
+    cases: Dataset, jobs: Jobs, alpha: float, correction: str, test: str, rule: str
 ) -> Array:
     """The symmetric matrix of adjusted p-values."""
     varying, p = np.flatnonzero(cases.seen > 1), np.ones((len(cases.sizes),) * 2)

@@ -12,14 +12,14 @@ import numpy as np
 
 from ...base.arguments import Array, brief, one_of, positive_number, whole_number
 from ...base.parallel import Jobs
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .estimate import Finding, Pair, pairs_of
 from .logistic_kernels import Predictors, predictors, weighted_products
 from .refit import averaged_tables, drafted_tables
 from .regularization_path import Walk, choose_neighbours
 
 # %% ../../../nbs/lib/learning/structure/neighbourhood_selection.ipynb #74d5e640
-def penalty_grid(cases: Cases, design: Predictors, count: int, ratio: float | None) -> Array:
+def penalty_grid(cases: Dataset, design: Predictors, count: int, ratio: float | None) -> Array:
     """`count` falling penalties and, if `ratio` is None, further ones to use if they help."""
     products = weighted_products(design.x, np.arange(len(design.x)), cases.weights)
     starts = design.starts[np.flatnonzero(cases.seen > 1) + 1]
@@ -63,7 +63,7 @@ def _check(ratio: Any, select: Any, refit: Any, gamma: Any, rule: Any) -> None:
 
 # %% ../../../nbs/lib/learning/structure/neighbourhood_selection.ipynb #8b2fc6d4
 def by_l1(
-    cases: Cases,
+    cases: Dataset,
     jobs: Jobs,
     rng: np.random.Generator,
     *,
@@ -102,8 +102,6 @@ def by_l1(
             else f"the extended BIC (gamma {gamma:g})"
         )
     held = cases.folds(folds, rng) if select == "cv" else np.empty((0, 0))
-    if len(held) and not held.any(axis=1).all():
-        raise ValueError(f"{cases.total:g} cases are too few for {folds} folds")
     walk = Walk(cases, design, penalties, count, refit, gamma, held, isinstance(select, str))
     found = dict(zip(varying, jobs.map(choose_neighbours, varying, "regressions", walk)))
     picks, chosen = np.zeros((n, n), bool), np.full(n, np.nan)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from ..loglinear.api import fit
 from .estimate import Finding, Pair, Tables, pairs_of
 from .logistic import REFIT_RIDGE, Regression
@@ -20,7 +20,7 @@ from .logistic_kernels import Predictors, contrasts, predictors
 
 # %% ../../../nbs/lib/learning/structure/refit.ipynb #18fcbfab
 def averaged_tables(
-    betas: dict[int, Array], pairs: list[Pair], cases: Cases, design: Predictors
+    betas: dict[int, Array], pairs: list[Pair], cases: Dataset, design: Predictors
 ) -> Tables:
     """A pairwise model from the coefficients of each varying variable's regression."""
     own = [slice(*design.starts[v + 1 : v + 3]) for v in range(len(cases.sizes))]
@@ -37,7 +37,7 @@ def averaged_tables(
     return [([v], table) for v, table in enumerate(unary)] + tables
 
 
-def drafted_tables(adjacent: Array, cases: Cases) -> Tables:
+def drafted_tables(adjacent: Array, cases: Dataset) -> Tables:
     """A quick pairwise model on a given graph, from unshrunk regressions."""
     design, linked = predictors(cases), np.flatnonzero(adjacent.any(axis=1)).tolist()
     betas = {
@@ -46,7 +46,7 @@ def drafted_tables(adjacent: Array, cases: Cases) -> Tables:
     return averaged_tables(betas, pairs_of(adjacent), cases, design)
 
 # %% ../../../nbs/lib/learning/structure/refit.ipynb #8b73cf84
-def jointly_fitted(finding: Finding, cases: Cases, progress: bool) -> Finding:
+def jointly_fitted(finding: Finding, cases: Dataset, progress: bool) -> Finding:
     """The same graph, with all its tables fitted together."""
     unseen = [(v, s) for v, own in enumerate(cases.shares) for s in np.flatnonzero(own == 0)]
     extra = np.tile([own.argmax() for own in cases.shares], (len(unseen), 1))

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from ...base.arguments import Array
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from ..optimize.proximal_newton import lengths
 from .logistic import Regression
 from .logistic_kernels import Predictors, log_loss, state_scores
@@ -23,7 +23,7 @@ from .logistic_kernels import Predictors, log_loss, state_scores
 class Walk:
     """What every variable's walk shares."""
 
-    cases: Cases
+    cases: Dataset
     design: Predictors
     penalties: Array
     recorded: int  # so many penalties are always solved; the rest only while the score improves

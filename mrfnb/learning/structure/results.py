@@ -16,8 +16,7 @@ import pandas as pd
 
 from ...base.arguments import Array
 from ...base.display import MOST_ROWS, html_table
-from ..data.cases import Cases
-from ..data.dataset import Rows
+from ..data.dataset import Dataset
 from .estimate import Finding, Pair, edge_weight, pair_effects
 from ...model.factor import Factor
 from ...model.network import MarkovNetwork
@@ -119,7 +118,7 @@ def trend(theta: Array, p: Array, q: Array) -> int:
 # %% ../../../nbs/lib/learning/structure/results.ipynb #8b33f1ee
 def _edge_table(
     found: Finding,
-    cases: Cases,
+    cases: Dataset,
     names: pd.Index,
     ordered: list[bool],
     resamples: list[dict[Pair, float]],
@@ -146,8 +145,8 @@ def _edge_table(
 def labelled(
     found: Finding,
     method: str,
-    rows: Rows,
-    cases: Cases,
+    rows: Dataset,
+    cases: Dataset,
     ordered: list[bool],
     resamples: list[dict[Pair, float]],
 ) -> LearnedNetwork:

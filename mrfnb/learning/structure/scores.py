@@ -14,7 +14,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from ...base.streams import random_bits
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 
 # %% ../../../nbs/lib/learning/structure/scores.ipynb #399248de
 MOST_CELLS, CACHE_SIZE = 2**20, 2**18
@@ -33,7 +33,7 @@ class Scorer(NamedTuple):
     counts: Array
 
 
-def scorer(cases: Cases, prior_size: float = 0.0, price: float = 0.0) -> Scorer:
+def scorer(cases: Dataset, prior_size: float = 0.0, price: float = 0.0) -> Scorer:
     """A scorer with an empty cache. A penalised likelihood charges only for states that occur."""
     columns, sizes = cases.columns, cases.sizes
     if not prior_size:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...base.arguments import one_of, positive_number, whole_number
 from ...base.parallel import Jobs
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .bayesian import MOST_ENUMERATED, chain, enumerated
 from .chordal import chow_liu_tree, smoothed_tables
 from .ci_tests import STATISTICS
@@ -28,7 +28,7 @@ Random = np.random.Generator
 
 
 def by_tests(
-    cases: Cases,
+    cases: Dataset,
     jobs: Jobs,
     rng: Random,
     *,
@@ -54,7 +54,7 @@ def by_tests(
     return Finding(drafted_tables(p <= alpha, cases), account, draft=True, per_pair={"p_value": p})
 
 
-def by_chow_liu(cases: Cases, jobs: Jobs, rng: Random, *, prior_size: float = 4.0) -> Finding:
+def by_chow_liu(cases: Dataset, jobs: Jobs, rng: Random, *, prior_size: float = 4.0) -> Finding:
     """The most likely tree."""
     prior_size = positive_number(prior_size, "prior_size")
     return Finding(
@@ -62,7 +62,7 @@ def by_chow_liu(cases: Cases, jobs: Jobs, rng: Random, *, prior_size: float = 4.
     )
 
 # %% ../../../nbs/lib/learning/structure/searches.ipynb #b822aa52
-def _width(max_treewidth: int | None, cases: Cases) -> int:
+def _width(max_treewidth: int | None, cases: Dataset) -> int:
     return (
         len(cases.sizes)
         if max_treewidth is None
@@ -71,7 +71,7 @@ def _width(max_treewidth: int | None, cases: Cases) -> int:
 
 
 def by_steps(
-    cases: Cases,
+    cases: Dataset,
     jobs: Jobs,
     rng: Random,
     *,
@@ -99,7 +99,7 @@ MOST_ERROR = 0.05
 
 
 def by_bayes(
-    cases: Cases,
+    cases: Dataset,
     jobs: Jobs,
     rng: Random,
     *,

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.memory import require_memory
-from ..data.cases import Cases
+from ..data.dataset import Dataset
 from .estimate import Finding, Tables
 
 # %% ../../../nbs/lib/learning/structure/structural_em.ipynb #f4bb30f9
@@ -40,7 +40,7 @@ def filled(gappy: Array, tables: Tables, start: Array, key: int) -> Array:
 MOST_ROUNDS, SETTLED = 30, 0.005
 
 
-def _copies(cases: Cases) -> Array:
+def _copies(cases: Dataset) -> Array:
     """How many completions each row gets: at least 2 if it has a gap."""
     gaps = cases.columns < 0
     gappy, worst = gaps.any(axis=0), (gaps * cases.weights).sum(axis=1).max() / cases.total
@@ -50,8 +50,8 @@ def _copies(cases: Cases) -> Array:
 
 
 def with_gaps(
-    search: Callable[[Cases], Finding], cases: Cases, rng: np.random.Generator
-) -> tuple[Finding, Cases]:
+    search: Callable[[Dataset], Finding], cases: Dataset, rng: np.random.Generator
+) -> tuple[Finding, Dataset]:
     """What `search` finds, and the completed cases in which it found it."""
     if cases.columns.min() >= 0:
         return search(cases), cases
@@ -62,7 +62,7 @@ def with_gaps(
     start = columns = filled(gappy, alone, gappy, key)
     graphs, last = [], np.inf
     for rounds in range(1, MOST_ROUNDS + 1):
-        complete = Cases.merged(columns, weights, cases.sizes)
+        complete = replace(cases, codes=columns.T, weights=weights).distinct()
         found = search(complete)
         graphs.append({frozenset(scope) for scope, _ in found.tables})
         before, columns = columns, filled(gappy, found.tables, start, key)
