@@ -25,8 +25,7 @@ from ..sampling.mcmc import GIBBS, TEMPERING
 from ..sampling.smc import MINI_BUCKET, smc_sampler
 from ..variational.belief_propagation import BELIEF_PROPAGATION
 from ..variational.mean_field import MEAN_FIELD
-from ..variational.mini_bucket import MiniBuckets
-from ..variational.mini_bucket_heuristic import bounded
+from ..variational.mini_bucket import MiniBuckets, weighted_mini_buckets
 from ..variational.tree_reweighted import TREE_REWEIGHTED
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #3afd4253
@@ -59,7 +58,7 @@ def _tree_reweighted(found: Estimates, budget: Budget) -> None:
 
 
 def _mini_buckets(found: Estimates, budget: Budget) -> None:
-    found.buckets = bounded(found.problem, budget)
+    found.buckets = weighted_mini_buckets(found.problem, budget)
     found.upper = found.buckets.upper
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #b78f58bf

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['OPERATION_COST', 'MOST_MEMBERS_TO_REMEMBER', 'MOST_VARIABLES_TO_PLAN', 'PLANS', 'EliminationPlan', 'find_plan',
-           'plan_for_order', 'cached_plan', 'plan_of', 'order_of', 'fitted', 'BucketTree', 'lay_out']
+           'plan_for_order', 'cached_plan', 'plan_of', 'order_of', 'checkpointed', 'BucketTree', 'lay_out']
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #feb1c4a0
 import math
@@ -42,7 +42,7 @@ class EliminationPlan:
     width: int
     bytes: int
     operations: float
-    stretch: Array | None = None  # see `fitted`
+    stretch: Array | None = None  # see `checkpointed`
 
     @property
     def cost(self) -> float:
@@ -131,7 +131,7 @@ def _stretch_sizes(stretch: Array, parent: Array, entries: Array) -> tuple[Array
     return kept, int(entries[kept].sum()), int(np.bincount(stretch, entries * ~kept).max())
 
 
-def fitted(flat: Flat, plan: EliminationPlan, memory: float) -> EliminationPlan:
+def checkpointed(flat: Flat, plan: EliminationPlan, memory: float) -> EliminationPlan:
     """`plan` if it fits in `memory`, or else the way to cut it into stretches that needs least."""
     if plan.bytes <= memory or plan.operations == math.inf or not len(plan.order):
         return plan

@@ -16,7 +16,7 @@ from ...base.arguments import Array
 from ...base.budget import Budget
 from ...base.errors import ImpossibleEvidenceError
 from ..core.reduction import Reduction
-from .bucket_tree import EliminationPlan, find_plan, fitted
+from .bucket_tree import EliminationPlan, checkpointed, find_plan
 from .variable_elimination import Elimination
 from ...model.factor import log_of, log_sum, marginal_of
 from ...model.flat import Flat, table_layout, unpack
@@ -41,7 +41,7 @@ def _log_weights(flat: Flat, fitting: EliminationPlan, scope: list[int], budget:
     """The log of the total weight of each joint state of `scope`."""
     if scope:
         wider = _with_ones(flat, scope)
-        plan = fitted(wider, find_plan(wider, budget), budget.memory)
+        plan = checkpointed(wider, find_plan(wider, budget), budget.memory)
         if plan.bytes > budget.memory:
             states = range(flat.sizes[scope[0]])
             return np.stack(

@@ -15,7 +15,7 @@ from ...base.memory import require_memory
 from ...base.streams import new_key
 from ..core.problem import Problem
 from ..core.reduction import Reduction
-from .bucket_tree import EliminationPlan, fitted, plan_of
+from .bucket_tree import EliminationPlan, checkpointed, plan_of
 from .joint_marginals import TreeJoints
 from .variable_elimination import Elimination
 from ...model.pairs import Grid, Pairs
@@ -76,7 +76,7 @@ def junction_tree(problem: Problem, budget: Budget, way_out: str) -> JunctionTre
         require_memory(8 * int(problem.sizes[0]) ** width, what, way_out, budget.memory)
     if PLANNING_PASSES * problem.pass_cost > max(budget.time_left, TOO_SHORT_TO_REFUSE):
         raise TooLargeError("the exact answer cannot even be planned within time_limit; raise it")
-    plan = fitted(problem.flat, plan_of(problem, budget), budget.memory)
+    plan = checkpointed(problem.flat, plan_of(problem, budget), budget.memory)
     require_memory(plan.bytes, f"the exact answer (width {plan.width})", way_out, budget.memory)
     if plan.cost > max(budget.time_left, TOO_SHORT_TO_REFUSE):
         what = f"the exact answer ({plan.operations:.1e} operations)"

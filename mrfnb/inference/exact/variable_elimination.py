@@ -19,7 +19,7 @@ from ...base.errors import ImpossibleEvidenceError, TooLargeError
 from ...base.streams import choose, uniform
 from ...graphs.elimination import elimination_tree
 from .bucket_tree import OPERATION_COST, BucketTree, EliminationPlan, lay_out
-from .kernels import LOG, MAX, PLAIN, downward, rescale, upward
+from .kernels import LOG_SUM, MAX_SUM, SUM_PRODUCT, downward, rescale, upward
 from ...model.flat import Flat, starts_of
 
 # %% ../../../nbs/lib/inference/exact/variable_elimination.ipynb #b599f30a
@@ -31,8 +31,8 @@ def load(
         table = store[tree.offsets[f] :][: tree.entries[f]]
         for j in range(len(table)):
             table[j] = flat.scales[f] * flat.pool[flat.offsets[f] + j]
-        scales[f], floors[f] = rescale(table, MAX if mode == PLAIN else mode)
-        if mode == PLAIN:
+        scales[f], floors[f] = rescale(table, MAX_SUM if mode == SUM_PRODUCT else mode)
+        if mode == SUM_PRODUCT:
             for j in range(len(table)):
                 floors[f] = min(floors[f], table[j] if table[j] > -np.inf else 0.0)
                 table[j] = np.exp(table[j])
@@ -54,7 +54,7 @@ def _walk_back(
     logs = np.empty(sizes.max() if n else 0)
     for row in range(len(out)):
         for b in steps:
-            logs[: sizes[b]] = 1.0 if mode == PLAIN else 0.0
+            logs[: sizes[b]] = 1.0 if mode == SUM_PRODUCT else 0.0
             for k in range(input_starts[b], input_starts[b + 1]):
                 at, stride = offsets[inputs[k]], 0
                 for j in range(starts[inputs[k]], starts[inputs[k] + 1]):
@@ -65,14 +65,14 @@ def _walk_back(
                 for s in range(sizes[b]):
                     logs[s] = (
                         logs[s] * store[at + s * stride]
-                        if mode == PLAIN
+                        if mode == SUM_PRODUCT
                         else logs[s] + store[at + s * stride]
                     )
-            for s in range(sizes[b] if mode == PLAIN else 0):
+            for s in range(sizes[b] if mode == SUM_PRODUCT else 0):
                 logs[s] = np.log(logs[s])
             u = uniform(key, (first_row + row) * n + b)
             out[row, order[b]] = (
-                logs[: sizes[b]].argmax() if mode == MAX else choose(logs, sizes[b], u)
+                logs[: sizes[b]].argmax() if mode == MAX_SUM else choose(logs, sizes[b], u)
             )
 
 # %% ../../../nbs/lib/inference/exact/variable_elimination.ipynb #f0b8f539
@@ -85,7 +85,7 @@ class Elimination:
         self.flat, self.plan, self.budget, self.tree = flat, plan, budget, lay_out(flat, plan)
         self.store = np.empty(self.tree.offsets[-1])
         self.scales, self.floors = np.zeros((2, len(self.tree.offsets) - 1))
-        for mode in [MAX] if maximise else [PLAIN, LOG]:
+        for mode in [MAX_SUM] if maximise else [SUM_PRODUCT, LOG_SUM]:
             self.mode = mode
             load(flat, self.tree, self.store, self.scales, self.floors, mode)
             with self._pass("eliminating") as run:

@@ -43,7 +43,7 @@ def _beam(
 
 def beam_search(buckets: MiniBuckets, width: int, to_beat: float) -> tuple[Array | None, float]:
     """Reduced codes that score more than `to_beat`, if any are found, and a limit on all scores."""
-    tree, first, _, order = buckets.split
+    tree, first, _, order = buckets.partition
     x = np.zeros((width, len(order)), np.int32)
-    row, limit = _beam(tree, first, buckets.tables.store, x, to_beat - buckets.total)
+    row, limit = _beam(tree, first, buckets.store, x, to_beat - buckets.total)
     return None if row < 0 else x[row, steps_of(order)].astype(np.int64), buckets.total + limit

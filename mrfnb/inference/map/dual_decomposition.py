@@ -16,8 +16,8 @@ from ..core.engine import MAX_ITER, TOL, Engine
 from ..core.problem import Problem
 from mrfnb.inference.core.reparameterization import (
     Messages,
-    largest_with,
     local_table,
+    max_marginal,
     reparameterized,
     scratch_for,
     zero_messages,
@@ -28,7 +28,7 @@ from .beam_search import beam_search
 from .local_search import Incumbent
 from ..variational.mini_bucket import MiniBuckets
 from ..variational.mini_bucket_heuristic import particle_cost
-from ..variational.mini_bucket_partition import affordable_split
+from ..variational.mini_bucket_partition import affordable_partition
 from ...model.flat import Flat
 
 # %% ../../../nbs/lib/inference/map/dual_decomposition.ipynb #39870dee
@@ -40,8 +40,8 @@ def _sweep(flat: Flat, state: Messages, logs: Array, backwards: bool) -> None:
         for j in range(starts[f], starts[f + 1]):
             size, own = sizes[members[j]], state.first[members[j]]
             for s in range(size):
-                share = largest_with(logs, count, strides[j], size, s) / (starts[f + 1] - starts[f])
-                state.sent[state.places[j] + s] += share - state.beliefs[own + s]
+                share = max_marginal(logs, count, strides[j], size, s) / (starts[f + 1] - starts[f])
+                state.messages[state.places[j] + s] += share - state.beliefs[own + s]
                 state.beliefs[own + s] = share
 
 
@@ -75,7 +75,7 @@ def mini_bucket_search(best: Incumbent, state: Messages, budget: Budget) -> None
         reparameterized(best.problem.flat, state),
         order_of(best.problem, budget.share(0.3)),
     )
-    split = affordable_split(flat, order, min(budget.left, 1e11) / 4, 2 * budget.memory)
+    split = affordable_partition(flat, order, min(budget.left, 1e11) / 4, 2 * budget.memory)
     buckets = MiniBuckets(flat, split, maximise=True)
     best.limit(buckets.forward(budget))
     width, each = 1, 2 * particle_cost(buckets)

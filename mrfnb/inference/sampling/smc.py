@@ -18,9 +18,8 @@ from ..core.problem import Problem
 from ..core.results import Marginals
 from ..exact.bucket_tree import BucketTree
 from .importance import ImportanceSampler
-from ..variational.mini_bucket import MiniBuckets
+from ..variational.mini_bucket import MiniBuckets, weighted_mini_buckets
 from mrfnb.inference.variational.mini_bucket_heuristic import (
-    bounded,
     branch,
     heuristic_changes,
     particle_cost,
@@ -81,13 +80,13 @@ def _count(x: Array, weights: Array, places: Array, counts: Array) -> None:
 
 def smc_sampler(problem: Problem, buckets: MiniBuckets, work: float) -> ImportanceSampler:
     """Runs not yet made, each with as many particles as `work` pays for."""
-    (tree, first, _, order), each = buckets.split, particle_cost(buckets)
+    (tree, first, _, order), each = buckets.partition, particle_cost(buckets)
     count = int(np.clip(min(work / each, 2**24 / (len(order) + 1)), 2, 4096))
     places = starts_of(problem.flat.sizes)
 
     def run(key: np.uint64) -> tuple[float, Array]:
         x, counts = np.zeros((count, len(order)), np.int32), np.zeros(places[-1])
-        log_mean, weights = _sample(tree, first, buckets.tables.store, x, key)
+        log_mean, weights = _sample(tree, first, buckets.store, x, key)
         _count(x, weights, places[order], counts)
         return buckets.total + log_mean, counts
 
@@ -103,8 +102,8 @@ def mini_bucket(
     chains: int | None = None,
 ) -> Marginals:
     """An upper bound on log Z, and importance sampling for the marginals and log Z itself."""
-    buckets = bounded(problem, budget.share(0.6), max_iter - 1, i_bound)
-    if buckets.split.is_exact:
+    buckets = weighted_mini_buckets(problem, budget.share(0.6), max_iter - 1, i_bound)
+    if buckets.partition.is_exact:
         table, log_z = buckets.backward(budget), buckets.upper
         return marginals_of(
             problem,

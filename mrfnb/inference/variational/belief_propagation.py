@@ -20,8 +20,8 @@ from ..core.problem import Problem
 from ..core.reduction import Reduction
 from mrfnb.inference.core.reparameterization import (
     Messages,
-    largest_with,
     local_table,
+    max_marginal,
     normalised,
     scratch_for,
     zero_messages,
@@ -40,7 +40,7 @@ def _log_marginal(logs: Array, weights: Array, count: int, stride: int, size: in
             total += weights[entry]
     if total > 1e-280:
         return np.log(total)
-    top, total = largest_with(logs, count, stride, size, s), 0.0
+    top, total = max_marginal(logs, count, stride, size, s), 0.0
     for run in range(s * stride, count, stride * size):
         for entry in range(run, run + stride):
             total += np.exp(logs[entry] - top)
@@ -57,7 +57,7 @@ def _sweep(
     weights, new, worst = np.empty_like(logs), np.empty_like(logs), 0.0
     for f in range(len(offsets) - 1, -1, -1) if backwards else range(len(offsets)):
         count = local_table(flat, state, f, 1.0, logs)
-        top = largest_with(logs, count, count, 1, 0)
+        top = max_marginal(logs, count, count, 1, 0)
         for entry in range(count):
             logs[entry] -= top
             weights[entry] = np.exp(logs[entry])
