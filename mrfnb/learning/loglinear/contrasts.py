@@ -16,8 +16,9 @@ from scipy import sparse
 
 from ...base.arguments import Array
 from ...base.memory import require_memory
+from ...base.sparse import from_triplets
 from ..data.formula import Scope
-from .problem import Task, assembled
+from .problem import Task
 
 # %% ../../../nbs/lib/learning/loglinear/contrasts.ipynb #c4ecd8f8
 @cache
@@ -66,7 +67,7 @@ class Effects:
                 if scope := tuple(v for v, own in zip(tally.scopes[f], varying) if own):
                     values, cells, columns = _products(shape, varying)
                     blocks.append((values, tally.cells(f).start + cells, first[scope] + columns))
-        spread = assembled(blocks, (len(tally.counts), len(self.orders)))
+        spread = from_triplets(blocks, (len(tally.counts), len(self.orders)))
         self.reading = (spread / task.table_size[:, None]).T.tocsr()  # from tables to coefficients
         self.copies = np.rint((self.reading * spread.T).sum(axis=1))  # tables that hold each
         self.basis = sparse.hstack([spread / self.copies, task.features], "csr")
@@ -88,4 +89,4 @@ class Effects:
         count = np.arange(len(self.task.feature_names))
         blocks.append((np.ones(len(count)), len(names) + count, first + count))
         names += self.task.feature_names
-        return names, assembled(blocks, (len(names), first + len(count)))
+        return names, from_triplets(blocks, (len(names), first + len(count)))

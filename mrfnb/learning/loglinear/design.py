@@ -13,8 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arguments import Array
+from ...base.sparse import from_triplets
 from .contrasts import Effects
-from .problem import Task, assembled, observed
+from .problem import Task, observed
 from ..optimize.penalties import Penalty
 from ...model.flat import Flat, owners, starts_of, table_sizes
 
@@ -32,7 +33,9 @@ def _columns(task: Task) -> tuple[Any, Array, Array]:
             shares.append(np.full(len(cells), (len(shape) > 1) / len(cells)))
         first += len(shares[-1])
     shares += [np.ones(1)] * len(task.feature_names)
-    matrix = sparse.hstack([assembled(blocks, (len(tally.counts), first)), task.features], "csr")
+    matrix = sparse.hstack(
+        [from_triplets(blocks, (len(tally.counts), first)), task.features], "csr"
+    )
     return matrix, np.concatenate(shares), owners(starts_of([len(own) for own in shares]))
 
 # %% ../../../nbs/lib/learning/loglinear/design.ipynb #9f0ec491
@@ -46,13 +49,13 @@ def _slots(frame: Flat) -> tuple[Any, Array]:
     block = np.ones(len(j)), frame.offsets[factor[j]] + within, slot
     member = owners(first_slot)
     own_cell = frame.offsets[frame.members[member]] + np.arange(len(member)) - first_slot[member]
-    return assembled([block], (len(frame.pool), len(member))), own_cell
+    return from_triplets([block], (len(frame.pool), len(member))), own_cell
 
 
 def _variances(frame: Flat, q: Array, plain: Any, slots: Any, explained: Any) -> Array:
     """Each column's variance under q within each table, less what is explained, summed."""
     table = owners(starts_of(table_sizes(frame)))
-    averaging = assembled([(q, table, np.arange(len(q)))], (len(frame.offsets), len(q)))
+    averaging = from_triplets([(q, table, np.arange(len(q)))], (len(frame.offsets), len(q)))
     weighted = slots.T * q
     removed = explained * (2 * weighted @ plain - weighted @ slots @ explained)
     squares = q @ (plain * plain) - removed.sum(axis=0)
@@ -67,7 +70,9 @@ def _centred(task: Task, plain: Any, chosen: Array, shares: Array) -> tuple[Any,
     singles = 0.999 * shares[own_cell] + 0.001 * shares[own_cell].mean() / task.total  # never zero
     apart = np.exp(slots @ np.log(singles))  # each cell's probability under independence
     explained = (slots.T @ (plain * apart[:, None] * chosen)) / (slots.T @ apart)[:, None]
-    moved = assembled([(np.ones(len(own_cell)), own_cell, np.arange(len(own_cell)))], slots.shape)
+    moved = from_triplets(
+        [(np.ones(len(own_cell)), own_cell, np.arange(len(own_cell)))], slots.shape
+    )
     variances = _variances(task.tally.frame, (shares + apart) / 2, plain, slots, explained)
     return (plain - moved @ explained).tocsr(), variances
 

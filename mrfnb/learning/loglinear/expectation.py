@@ -16,8 +16,9 @@ from ...base.memory import require_memory
 from ...inference.exact.bucket_tree import plan_for_order
 from ...inference.exact.variable_elimination import Elimination
 from ..data.dataset import Dataset
-from ..data.statistics import Tally, cells_within, weighed
+from ..data.statistics import Tally, dot_logs
 from ...model.flat import Flat, starts_of, table_layout, table_sizes
+from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/loglinear/expectation.ipynb #44eccbbf
 def _slices(tally: Tally, codes: Array) -> Iterator[tuple[Array, Array, Array]]:
@@ -65,6 +66,6 @@ class Gaps:
             self.flat._replace(pool=logs[self.cells]), self.plan, Budget(progress=False)
         )
         # Each table and message was divided by a scale, and a row's scales multiply to its Z.
-        score = weighed(self.counts, logs) + float(self.weights @ run.scales)
+        score = dot_logs(self.counts, logs) + float(self.weights @ run.scales)
         shares = run.factor_marginals().pool * self.cell_weights
         return score, self.counts + np.bincount(self.cells, shares, len(logs))

@@ -14,10 +14,11 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.errors import TooLargeError
 from ...base.memory import require_memory
-from ..data.statistics import cells_within
+from ...base.sparse import from_triplets
 from .contrasts import Effects
 from .likelihood import Exact
-from .problem import Estimate, Support, Task, assembled, observed
+from .problem import Estimate, Support, Task, observed
+from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/loglinear/fisher_information.ipynb #99200683
 MOST_PARAMETERS, MOST_WORK = 4000, 1e11
@@ -49,7 +50,7 @@ def feature_covariance(task: Task, logs: Array, support: Support, basis: Any) ->
             totals[columns] += values[:, cells_within(sizes, clique, scope)]
         given = cells_within(sizes, clique, tree.separators[c])
         conditional = p / np.bincount(given, p)[given].clip(1e-300)
-        means = totals @ assembled(
+        means = totals @ from_triplets(
             [(conditional, np.arange(len(p)), given)], (len(p), given[-1] + 1)
         )
         surprises.append((totals - means[:, given]) * np.sqrt(p))

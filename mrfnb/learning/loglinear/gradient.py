@@ -15,11 +15,11 @@ from ...base.arguments import Array
 from ...base.budget import convergence_bar
 from .design import Design, cheapest_equivalent
 from .existence import true_support
-from .likelihood import Objective, likelihood
+from .likelihood import likelihood
 from .problem import Estimate, Support, Task, empty_cells
 from .pseudolikelihood import pseudolikelihood
 from ..optimize.penalties import Penalty
-from ..optimize.proximal_lbfgs import descend, settle
+from ..optimize.proximal_lbfgs import Objective, proximal_lbfgs, run_to_tolerance
 
 # %% ../../../nbs/lib/learning/loglinear/gradient.ipynb #892393e5
 class Strengths(NamedTuple):
@@ -67,8 +67,8 @@ def penalised(design: Design, method: str, strengths: Strengths, theta: Array) -
     with convergence_bar(task.budget, task.tol) as report:
         while True:
             most = min(task.max_iter, len(history) * 5 // 4 + 40) if redundant else task.max_iter
-            steps = descend(loss, penalty, theta, curvature)
-            theta, converged = settle(steps, task.tol, most, history, report)
+            steps = proximal_lbfgs(loss, penalty, theta, curvature)
+            theta, converged = run_to_tolerance(steps, task.tol, most, history, report)
             if converged or len(history) >= task.max_iter:
                 break
             theta = cheapest_equivalent(design, penalty, theta)
@@ -82,12 +82,12 @@ def _climb(design: Design, method: str, support: Support) -> Estimate:
     task, none, history = design.task, Strengths().per_row(design), list[float]()
     zeros = empty_cells(task)
     loss = loss_of(design, objective_of(task, method, support), zeros)
-    steps = descend(loss, none, design.start, design.curvature(none))
+    steps = proximal_lbfgs(loss, none, design.start, design.curvature(none))
     with convergence_bar(task.budget, task.tol) as report:
-        early, converged = settle(steps, 1000 * task.tol, task.max_iter, history, report)
+        early, converged = run_to_tolerance(steps, 1000 * task.tol, task.max_iter, history, report)
         theta = early
         if converged:
-            theta, converged = settle(steps, task.tol, task.max_iter, history, report)
+            theta, converged = run_to_tolerance(steps, task.tol, task.max_iter, history, report)
     running = np.abs(design.matrix @ (theta - early))[~zeros].max() > 1
     logs = np.where(zeros, -np.inf, design.matrix @ theta)
     finite = False if zeros.any() or support or (running and converged) else converged or None

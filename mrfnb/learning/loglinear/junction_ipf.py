@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ..data.formula import Scope
-from ..data.statistics import weighed
+from ..data.statistics import dot_logs
 from .problem import Support, Task
 from ..tables.scaling_kernels import Margin, ScaledTable, quotient
 from ...model.factor import log_of
@@ -78,4 +78,4 @@ class Tour:
                 ratios[cells] = quotient(shares[cells], self.tables[here].sums(margin))
                 self.tables[here].scale(margin, ratios[cells])
         self.logs = self.logs + log_of(ratios)
-        return weighed(shares, log_of(ratios)), float(np.abs(ratios - 1)[shares > 0].max())
+        return dot_logs(shares, log_of(ratios)), float(np.abs(ratios - 1)[shares > 0].max())

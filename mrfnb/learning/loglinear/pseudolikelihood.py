@@ -13,7 +13,7 @@ from ...base.compiled import fused_kernel, kernel
 from ...base.parallel import threads
 from ...base.streams import choose, uniform
 from ..data.dataset import Dataset
-from .likelihood import Objective
+from ..optimize.proximal_lbfgs import Objective
 from ...model.flat import Flat
 from ...model.incidence import Incidence, incidence_of
 

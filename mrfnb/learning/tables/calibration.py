@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 from ...base.arguments import Array
 from ...base.budget import Budget, convergence_bar
 from ..optimize.penalties import Penalty
-from ..optimize.proximal_lbfgs import descend, settle
+from ..optimize.proximal_lbfgs import proximal_lbfgs, run_to_tolerance
 from ...model.factor import log_of
 
 # %% ../../../nbs/lib/learning/tables/calibration.ipynb #8967b4cc
@@ -42,9 +42,11 @@ def calibrate(
         weights = start * np.exp(held := logs.clip(low, high))
         return float(weights @ (1 + logs - held) - prices @ wanted), members @ weights - wanted
 
-    steps = descend(dual, Penalty(np.zeros(count), np.arange(count)), np.zeros(count), wanted)
+    steps = proximal_lbfgs(
+        dual, Penalty(np.zeros(count), np.arange(count)), np.zeros(count), wanted
+    )
     with convergence_bar(budget, tol) as report:
-        prices, _ = settle(steps, tol * np.sqrt(wanted.min()) / 2, MOST_STEPS, [], report)
+        prices, _ = run_to_tolerance(steps, tol * np.sqrt(wanted.min()) / 2, MOST_STEPS, [], report)
     return np.exp((transposed @ prices).clip(low, high)).clip(*bounds)
 
 # %% ../../../nbs/lib/learning/tables/calibration.ipynb #fce33a3f

@@ -20,9 +20,9 @@ from ...base.arguments import Array, brief, positive_number, read_only, whole_nu
 from ...base.budget import Budget, convergence_bar
 from ...base.errors import ConvergenceWarning, InfeasibleError
 from ...base.memory import require_memory
-from ..data.statistics import cells_within, weighed
-from ..loglinear.existence import MOST_COEFFICIENTS, can_be_positive
-from ..loglinear.problem import assembled
+from ...base.sparse import from_triplets
+from ..data.statistics import dot_logs
+from ..optimize.facial_set import MOST_COEFFICIENTS, facial_set
 from .scaling_kernels import ScaledTable, quotient
 from mrfnb.learning.tables.targets import (
     Target,
@@ -34,11 +34,12 @@ from mrfnb.learning.tables.targets import (
 )
 from ...model.factor import log_of, marginal_of, spread_over
 from ...model.flat import starts_of
+from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/tables/proportional_fitting.ipynb #daffd443
 def _refuse_if_proved(table: Array, targets: list[Target], ratios: list[Array]) -> None:
     prices = [log_of(own).reshape(t.totals.shape) for t, own in zip(targets, ratios)]
-    worth = sum(weighed(t.totals.ravel(), own.ravel()) for t, own in zip(targets, prices))
+    worth = sum(dot_logs(t.totals.ravel(), own.ravel()) for t, own in zip(targets, prices))
     axes, cells = list(range(table.ndim)), np.zeros(table.shape)
     for target, own in zip(targets, prices):
         cells += spread_over(own, list(target.axes), axes)
@@ -58,8 +59,8 @@ def _cells_to_keep(table: Array, targets: list[Target]) -> Array | None:
         blocks.append((np.ones(len(cells)), rows, np.arange(len(cells))))
     wanted = np.concatenate([t.totals.ravel() * len(cells) / t.totals.sum() for t in targets])
     blocks.append((-wanted, np.arange(len(wanted)), np.full(len(wanted), len(cells))))
-    possible = can_be_positive(
-        assembled(blocks, (len(wanted), len(cells) + 1)), np.zeros(len(cells) + 1, bool)
+    possible = facial_set(
+        from_triplets(blocks, (len(wanted), len(cells) + 1)), np.zeros(len(cells) + 1, bool)
     )
     if possible is None or not possible[-1]:
         return None

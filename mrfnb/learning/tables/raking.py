@@ -21,8 +21,8 @@ from ...base.budget import Budget
 from ...base.display import MOST_ROWS, html_table
 from ...base.errors import ConvergenceWarning, InfeasibleError
 from ...base.memory import require_memory
+from ...base.sparse import from_triplets
 from ..data.dataset import require_columns
-from ..loglinear.problem import assembled
 from .calibration import calibrate, least_misses
 from mrfnb.learning.tables.targets import (
     Target,
@@ -164,7 +164,7 @@ def _ratios(
         np.arange(len(start)),
         np.concatenate([t.totals.ravel() / t.totals.sum() for t in targets]),
     )
-    members = assembled(
+    members = from_triplets(
         [(np.ones(len(c)), first + c, kinds) for first, c in zip(starts, cells)],
         (len(wanted), len(start)),
     )

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.compiled import kernel
-from ..data.statistics import cells_within
+from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/tables/scaling_kernels.ipynb #019e22b5
 class Margin(NamedTuple):
