@@ -14,6 +14,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from .base.drawing import Axes, draw
 from mrfnb.base.errors import (
     ConvergenceWarning,
     FormatError,
@@ -106,3 +107,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_HOMES, *_LAZY})
+
+# %% ../nbs/lib/index.ipynb #7f33a99b
+@draw.register(object)
+def _load_and_draw(result: object, ax: Axes | None, **options: Any) -> Axes:
+    for module in ("networks", "answers", "fits", "learned"):
+        import_module(f"mrfnb.plot.{module}")
+        if draw.dispatch(type(result)) is not _load_and_draw:
+            return draw(result, ax, **options)
+    raise NotImplementedError(f"no picture is registered for a {type(result).__name__}")

@@ -7,21 +7,19 @@ __all__ = ['METHODS', 'MOST_EDGES', 'Triangulation', 'triangulate', 'junction_tr
 
 # %% ../../nbs/lib/graphs/triangulation.ipynb #03e18494
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from ..base.arguments import one_of
+from ..base.drawing import Axes, draw
 from ..base.errors import TooLargeError
 from .elimination import separator_sizes, separators
 from .inputs import as_arrays, as_graph, neighbour_sets
 from .min_fill import greedy_order, initial_fill
 from .subsets import MOST_NODES, best_order
 from .width import Neighbours, narrow_order, peel, width_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../nbs/lib/graphs/triangulation.ipynb #a2844459
 METHODS = ["auto", "exact", "least_fill", "min_fill"]
@@ -85,11 +83,9 @@ class Triangulation:
     def __repr__(self) -> str:
         return f"<Triangulation: width {self.width}, {len(self.fill_in)} edges added>"
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the graph, with the added edges dashed."""
-        from mrfnb.plot.networks import network
-
-        return network(self.graph, dashed=self.fill_in, ax=ax)
+        return draw(self, ax)
 
 # %% ../../nbs/lib/graphs/triangulation.ipynb #c6a9d5bd
 def triangulate(G: Any, *, method: str = "auto") -> Triangulation:

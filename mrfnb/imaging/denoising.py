@@ -8,7 +8,7 @@ __all__ = ['MOST_DISAGREEMENT', 'METHODS', 'MOST_STATES_TO_SAMPLE', 'Denoised', 
 # %% ../../nbs/lib/imaging/denoising.ipynb #704028a8
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from mrfnb.base.arguments import (
 )
 from ..base.budget import Budget
 from ..base.display import html_table
+from ..base.drawing import Axes, draw
 from ..base.errors import ConvergenceWarning
 from ..base.memory import require_memory
 from ..base.streams import Seed, generator
@@ -34,9 +35,6 @@ from ..inference.sampling.mcmc import run_chains, start_chains
 from ..inference.variational.mean_field import mean_field
 from ..model.network import MarkovNetwork
 from ..model.states import code_type
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../nbs/lib/imaging/denoising.ipynb #eeb918cb
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,14 +71,9 @@ class Denoised:
     converged: bool
     _channel_axis: int | None
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the posterior mean, or the picture if there is no mean."""
-        from mrfnb.plot.answers import picture
-
-        axis, values = self._channel_axis, self.image if self.mean is None else self.mean
-        return picture(
-            values if axis is None else np.moveaxis(values, axis, -1), axis is not None, ax
-        )
+        return draw(self, ax)
 
     def _headline(self) -> str:
         state = "converged" if self.converged else "NOT converged"

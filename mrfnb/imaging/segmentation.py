@@ -8,12 +8,13 @@ __all__ = ['MOST_LABELS', 'PARTS', 'Segmentation', 'segment']
 # %% ../../nbs/lib/imaging/segmentation.ipynb #33fc3254
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..base.arguments import Array, brief, positive_number, read_only, real_array, whole_number
 from ..base.display import html_table
+from ..base.drawing import Axes, draw
 from ..base.memory import require_memory
 from ..base.streams import Seed, generator
 from .colours import Mixture, ball, clusters, fit_mixture, log_densities, some_of
@@ -21,9 +22,6 @@ from .noise import best_labels, stride_for, with_channels
 from .regions import edge_weights, merged, superpixel_map
 from ..model.builders import pairwise
 from ..model.network import MarkovNetwork
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../nbs/lib/imaging/segmentation.ipynb #aec87602
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,11 +50,9 @@ class Segmentation:
     method: str
     optimal: bool
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the labels of a picture, or of the middle slice of a volume."""
-        from mrfnb.plot.answers import label_map
-
-        return label_map(self.labels, ax)
+        return draw(self, ax)
 
     def _headline(self) -> str:
         trust = "proved optimal for its model" if self.optimal else "no expansion move improves it"

@@ -12,6 +12,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from ..base.arguments import Array
+from ..base.drawing import draw
+from ..imaging.denoising import Denoised
+from ..imaging.segmentation import Segmentation
+from ..inference.core.results import Marginals, Mode, Samples
 from ..model.states import States
 from .style import axes_or_new, literal, state_colours
 
@@ -89,9 +93,21 @@ def _bars(states: States, probabilities: Array, ax: Axes | None) -> Axes:
     )
     return ax
 
+# %% ../../nbs/lib/plot/answers.ipynb #526c6c19
+@draw.register
+def _marginals(result: Marginals, ax: Axes | None) -> Axes:
+    return marginals(result._states, result.probabilities, result._grid, ax)
+
+
+@draw.register
+def _last_configuration(result: Mode | Samples, ax: Axes | None) -> Axes:
+    return configuration(result._states, np.atleast_2d(result.codes)[-1], result._grid, ax)
+
 # %% ../../nbs/lib/plot/answers.ipynb #d47e569e
-def label_map(labels: Array, ax: Axes | None) -> Axes:
+@draw.register
+def label_map(result: Segmentation, ax: Axes | None) -> Axes:
     """The labels of a signal, a picture, or the middle slice of a volume."""
+    labels = result.labels
     shown = np.atleast_2d(labels[len(labels) // 2] if labels.ndim == 3 else labels)
     numbers = np.unique(shown)
     states = States.listed({"label": tuple(numbers.tolist())})
@@ -100,8 +116,13 @@ def label_map(labels: Array, ax: Axes | None) -> Axes:
     return ax
 
 
-def picture(values: Array, colour: bool, ax: Axes | None) -> Axes:
+@draw.register
+def picture(result: Denoised, ax: Axes | None) -> Axes:
     """A signal, a picture, or the middle slice of a volume, in its own units."""
+    values = result.image if result.mean is None else result.mean
+    colour = result._channel_axis is not None
+    if result._channel_axis is not None:
+        values = np.moveaxis(values, result._channel_axis, -1)
     ax, axes = axes_or_new(ax, 4.5, 3.6), values.ndim - colour
     if axes == 1:
         ax.plot(values)

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..base.drawing import draw
+from ..learning.loglinear.results import Fit
 from .style import BLUE, GREY, PALETTE, axes_or_new, literal
 
 # %% ../../nbs/lib/plot/fits.ipynb #d421c9bc
@@ -42,3 +44,10 @@ def penalty_path(path: pd.DataFrame, chosen: float, ax: Axes | None) -> Axes:
     ax.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xscale="log", xlabel=f"strength of {path.index.name}", ylabel="estimate")
     return ax
+
+# %% ../../nbs/lib/plot/fits.ipynb #6b34670f
+@draw.register
+def _fit(fit: Fit, ax: Axes | None, table: pd.DataFrame) -> Axes:
+    if (path := fit.path) is None:
+        return estimates(table, ax)
+    return penalty_path(path[table.index], getattr(fit, path.index.name), ax)

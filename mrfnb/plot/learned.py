@@ -7,25 +7,23 @@ __all__ = ['SIGNS', 'SpacedCanvas', 'learned_network', 'picture_bytes', 'learned
 
 # %% ../../nbs/lib/plot/learned.ipynb #b8f1fc3d
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from ..base.arguments import positive_number
+from ..base.drawing import draw
+from ..learning.structure.results import LearnedNetwork
 from .layout import is_grid, positions
 from .networks import PALE, Canvas, node_label, wrapped
 from .spacing import spaced_positions
 from .style import BLUE, GREY, RED, axes_or_new
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mrfnb.learning.structure.results import LearnedNetwork
 
 # %% ../../nbs/lib/plot/learned.ipynb #4387f5d1
 class SpacedCanvas(Canvas):
@@ -49,13 +47,13 @@ class SpacedCanvas(Canvas):
 SIGNS = {1: (BLUE, "positive"), -1: (RED, "negative"), 0: (GREY, "no sign")}
 
 
-def _path_of(result: "LearnedNetwork") -> "pd.DataFrame":
+def _path_of(result: LearnedNetwork) -> pd.DataFrame:
     if result.path is None:
         raise ValueError(f'only the method "l1" has a path of penalties; this is {result.method!r}')
     return result.path
 
 
-def _edges_at(result: "LearnedNetwork", penalty: float) -> list[tuple[Any, Any, dict[str, Any]]]:
+def _edges_at(result: LearnedNetwork, penalty: float) -> list[tuple[Any, Any, dict[str, Any]]]:
     path, states = _path_of(result), result.model.states
     gaps = np.abs(np.log(path.index / positive_number(penalty, "penalty")))
     row = path.iloc[gaps.argmin()].items() if len(path) else []
@@ -86,7 +84,7 @@ def _legend(ax: Axes, signs: set[int], dashed: bool, widest: float) -> None:
 
 # %% ../../nbs/lib/plot/learned.ipynb #a67b80e9
 def learned_network(
-    result: "LearnedNetwork", ax: Axes | None, pos: Any, penalty: float | None
+    result: LearnedNetwork, ax: Axes | None, pos: Any, penalty: float | None
 ) -> Axes:
     """Draw the chosen graph or, in the same layout and to one scale, a row of the path."""
     graph, labels = result.graph, {v: node_label(v) for v in result.graph}
@@ -114,7 +112,7 @@ def learned_network(
     return canvas.ax
 
 # %% ../../nbs/lib/plot/learned.ipynb #91cf0b71
-def picture_bytes(result: "LearnedNetwork", kind: str) -> bytes:
+def picture_bytes(result: LearnedNetwork, kind: str) -> bytes:
     """The network as a "png", "svg" or "pdf" file."""
     figure, file = result.plot().figure, BytesIO()
     figure.figure.savefig(file, format=kind, dpi=130)
@@ -122,7 +120,7 @@ def picture_bytes(result: "LearnedNetwork", kind: str) -> bytes:
     return file.getvalue()
 
 # %% ../../nbs/lib/plot/learned.ipynb #9edcda3f
-def learned_path(result: "LearnedNetwork", ax: Axes | None) -> Axes:
+def learned_path(result: LearnedNetwork, ax: Axes | None) -> Axes:
     """Draw every pair's shrunk weight against the penalty."""
     path, ax = _path_of(result), axes_or_new(ax, 6.5, 3.5)
     kept = np.array([result.graph.has_edge(*pair) for pair in path.columns], bool)
@@ -141,3 +139,8 @@ def learned_path(result: "LearnedNetwork", ax: Axes | None) -> Axes:
     ax.autoscale_view()
     ax.xaxis.set_inverted(True)
     return ax
+
+# %% ../../nbs/lib/plot/learned.ipynb #4659b26c
+@draw.register
+def _view(result: LearnedNetwork, ax: Axes | None, view: str = "network", **options: Any) -> Axes:
+    return learned_path(result, ax) if view == "path" else learned_network(result, ax, **options)

@@ -19,8 +19,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..base.arguments import Array, as_names, brief
+from ..base.drawing import draw
 from ..graphs import triangulation
 from ..graphs.inputs import as_graph, listing
+from ..graphs.triangulation import Triangulation
 from ..model.network import MarkovNetwork, require_network
 from .layout import edge_curve, is_grid, positions, require_drawable
 from .style import BLUE, ORANGE, RED, axes_or_new, literal
@@ -210,3 +212,8 @@ def junction_tree(G: Any, *, ax: Axes | None = None) -> Axes:
     canvas.nodes(list(tree), PALE, BLUE, "round,pad=0.5,rounding_size=0.9")
     canvas.nodes(list(tree.edges), "white", INK, "square,pad=0.25")
     return canvas.ax
+
+# %% ../../nbs/lib/plot/networks.ipynb #e6a5edb5
+@draw.register
+def _triangulation(result: Triangulation, ax: Axes | None) -> Axes:
+    return network(result.graph, dashed=result.fill_in, ax=ax)

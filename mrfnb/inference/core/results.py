@@ -15,6 +15,7 @@ import numpy as np
 
 from ...base.arguments import Array, read_only
 from ...base.display import MOST_ROWS, html_table
+from ...base.drawing import Axes, draw
 from ...base.memory import in_bytes, require_memory
 from ...model.factor import Factor, asked_for
 from ...model.rewriting import joint_states
@@ -23,7 +24,6 @@ from ...model.variables import Cells
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #60636621
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,11 +115,9 @@ class Marginals(_Result):
             table = self._joint(positions)
         return Factor(scope, table, states=self._states)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the marginals: a picture for a grid, otherwise a bar for each variable."""
-        from mrfnb.plot.answers import marginals
-
-        return marginals(self._states, self.probabilities, self._grid, ax)
+        return draw(self, ax)
 
     def _headline(self) -> str:
         if self.exact:
@@ -184,11 +182,9 @@ class Mode(_Result):
         """The labels, in variable order."""
         return read_only(decode(self._states, self.codes))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the configuration of a grid model."""
-        from mrfnb.plot.answers import configuration
-
-        return configuration(self._states, self.codes, self._grid, ax)
+        return draw(self, ax)
 
     def _headline(self) -> str:
         gap = f"the optimum is at most {self.upper_bound:.6f}"
@@ -238,11 +234,9 @@ class Samples(_Result):
         columns = pd.Index(list(self._states), tupleize_cols=False)
         return pd.DataFrame(self.values, columns=columns, copy=True).infer_objects()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the last sample of a grid model."""
-        from mrfnb.plot.answers import configuration
-
-        return configuration(self._states, self.codes[-1], self._grid, ax)
+        return draw(self, ax)
 
     def _headline(self) -> str:
         count = f"{len(self):,} sample{'s' * (len(self) > 1)}"

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Solver', 'MOST_BITS_TO_ENUMERATE', 'LONGEST_CONDITIONING', 'JUNCTION_TREE', 'ENUMERATION', 'ANY_EXACT',
-           'exact_solver', 'any_exact_solver', 'log_partition']
+           'exact_solver', 'any_exact_solver']
 
 # %% ../../../nbs/lib/inference/exact/solver.ipynb #d6c890ca
 import math
@@ -25,7 +25,7 @@ from .bucket_tree import PLANS
 from .cutset import CutsetConditioning, conditioned
 from .enumeration import Enumeration
 from .junction_tree import JunctionTree, junction_tree
-from ...model.network import MarkovNetwork
+from ...model.network import MarkovNetwork, log_partition
 from ...model.states import code_type
 
 # %% ../../../nbs/lib/inference/exact/solver.ipynb #cb1de547
@@ -56,7 +56,8 @@ def any_exact_solver(problem: Problem, budget: Budget, way_out: str = "") -> Sol
     return conditioned(problem, budget, budget.left if budget.is_timed else LONGEST_CONDITIONING)
 
 
-def log_partition(model: MarkovNetwork) -> float:
+@log_partition.register
+def _exact_log_z(model: MarkovNetwork) -> float:
     """The exact log Z alone, which needs only the upward pass."""
     way_out = "log_score() needs no Z, and its differences are log ratios of probabilities"
     return exact_solver(Problem(model), Budget(), way_out).log_z()

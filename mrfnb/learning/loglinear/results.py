@@ -9,13 +9,13 @@ __all__ = ['STATISTICS', 'Details', 'Text', 'shown', 'Fit', 'parameter_table']
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array
 from ...base.display import html_table, html_text
+from ...base.drawing import Axes, draw
 from ...base.errors import TooLargeError
 from ...base.memory import require_memory
 from .contrasts import Effects
@@ -23,9 +23,6 @@ from .cross_validation import Path
 from .fisher_information import Information
 from .problem import Estimate, Task
 from ...model.network import MarkovNetwork
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../../nbs/lib/learning/loglinear/results.ipynb #d24e8b5b
 @dataclass(frozen=True, eq=False)
@@ -213,14 +210,9 @@ class Fit:
         """The statistics, the notes, and up to `rows` parameters with their standard errors."""
         return _summary(self, rows)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The path of a cross-validated fit; otherwise the largest parameters, with 95% intervals."""
-        from mrfnb.plot.fits import estimates, penalty_path
-
-        table = _table(self)[0]
-        if (path := self.path) is None:
-            return estimates(table, ax)
-        return penalty_path(path[table.index], getattr(self, path.index.name), ax)
+        return draw(self, ax, table=_table(self)[0])
 
     def __repr__(self) -> str:
         return f"<{_headline(self)}>"
