@@ -42,6 +42,20 @@ def test_every_form_gives_the_clean_table(saved, form):
     pd.testing.assert_frame_equal(mrf.read_table(saved("a.csv", SAVED_AS[form])), FRAME)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("form", ["{}\nx\n", "name,n\ncaf{},1\nb,2\n", "coding: cp1252\n{}\n"])
+def test_a_single_accent_survives(saved, encoding, form):
+    for letter in "éÉüÜßñÿÃÂ€£°×±’“Šœ":
+        text = form.format(letter)
+        frame = mrf.read_table(saved("a.csv", text.encode(encoding)), header=True)
+        assert frame.to_csv(index=False, lineterminator="\n") == text
+
+
+def test_bytes_that_are_no_text_are_refused(saved):
+    with pytest.raises(mrf.FormatError, match="not a text table"):
+        mrf.read_table(saved("a.csv", b"a,b\n\x81\x8d,1\n\x90,2"))
+
+
 def test_workbooks_and_gzip(saved):
     assert mrf.read_table(saved("a.csv.gz", gzip.compress(CLEAN.encode()))).equals(FRAME)
     with pd.ExcelWriter(path := saved("a.xlsx", "")) as book:

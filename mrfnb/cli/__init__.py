@@ -13,24 +13,24 @@ from io import TextIOWrapper
 
 import typer
 
-from .denoise import restore
-from .fit import estimate
-from .infer import solve
-from .lab import lab
-from .learn import discover
-from .rake import reweigh
-from .segment import outline
+from .denoise import denoise_command
+from .fit import fit_command
+from .infer import infer_command
+from .lab import lab_command
+from .learn import learn_command
+from .rake import rake_command
+from .segment import segment_command
 
 # %% ../../nbs/lib/cli/index.ipynb #fc0ae62a
-COMMANDS: dict[str, Callable[..., None]] = {
-    "lab": lab,
-    "infer": solve,
-    "denoise": restore,
-    "segment": outline,
-    "fit": estimate,
-    "rake": reweigh,
-    "learn": discover,
-}
+COMMANDS: list[Callable[..., None]] = [
+    lab_command,
+    infer_command,
+    denoise_command,
+    segment_command,
+    fit_command,
+    rake_command,
+    learn_command,
+]
 
 
 def _tell(kind: str, message: object) -> None:
@@ -44,8 +44,8 @@ def main(arguments: list[str] | None = None) -> int:
         add_completion=False,
         rich_markup_mode=None,
     )
-    for name, command in COMMANDS.items():
-        app.command(name)(command)
+    for command in COMMANDS:
+        app.command(command.__name__.removesuffix("_command"))(command)
     if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a pipe cannot hold every character
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -56,10 +56,8 @@ def main(arguments: list[str] | None = None) -> int:
     except typer.TyperException as error:
         _tell("error", error.format_message())
     except OSError as error:
-        _tell(
-            "error",
-            f"{error.filename}: {error.strerror}" if error.filename and error.strerror else error,
-        )
+        named = error.filename and error.strerror
+        _tell("error", f"{error.filename}: {error.strerror}" if named else error)
     except ValueError as error:
         _tell("error", error)
     return 2

@@ -37,17 +37,14 @@ def superpixel_map(pixels: Array, wanted: Any, marks: Array) -> Array:
     else:
         count, flat = whole_number(wanted, "superpixels", 1), pixels.ndim == 2
         image, rgb = (pixels[None] if flat else pixels).astype(np.float32), pixels.shape[-1] == 3
-        pieces = slic(
-            image, count, compactness=10 if rgb else 0.1, channel_axis=-1, convert2lab=rgb
-        )
+        compactness = 10 if rgb else 0.1  # lightness runs to 100 in Lab, and otherwise to 1
+        pieces = slic(image, count, compactness=compactness, channel_axis=-1, convert2lab=rgb)
     pieces = _renumbered(pieces.reshape(marks.shape))
     seen = np.unique(np.stack([pieces[marks > 0], marks[marks > 0]]), axis=1)[0]
     torn = np.bincount(seen, minlength=pieces.max() + 1) > 1
-    return (
-        _renumbered(pieces * (int(marks.max()) + 1) + marks * torn[pieces])
-        if torn.any()
-        else pieces
-    )
+    if not torn.any():
+        return pieces
+    return _renumbered(pieces * (int(marks.max()) + 1) + marks * torn[pieces])
 
 
 def _renumbered(pieces: Array) -> Array:
@@ -65,6 +62,5 @@ def merged(pieces: Array, logs: Array, weights: list[Array]) -> MarkovNetwork:
     pairs, edge = np.unique(np.concatenate(keys), return_inverse=True)
     fields = np.stack([np.bincount(pieces.ravel(), column, count) for column in logs.T], axis=1)
     J = np.bincount(edge, np.concatenate(strengths), len(pairs))
-    return pairwise(
-        np.stack(np.divmod(pairs, count), axis=1), fields, np.eye(logs.shape[1]), weights=J
-    )
+    edges = np.stack(np.divmod(pairs, count), axis=1)
+    return pairwise(edges, fields, np.eye(logs.shape[1]), weights=J)

@@ -23,22 +23,16 @@ def from_pgmpy(model: Any) -> MarkovNetwork:
     """
     tables = getattr(model, "cpds", getattr(model, "factors", None))
     if not isinstance(tables, list) or not all(hasattr(table, "state_names") for table in tables):
-        raise ValueError(
-            f"expected a discrete pgmpy model with tables, got a {type(model).__name__}"
-        )
-    covered = {
-        v for table in tables for v in table.variables[: 1 if hasattr(model, "cpds") else None]
-    }
+        found = type(model).__name__
+        raise ValueError(f"expected a discrete pgmpy model with tables, got a {found}")
+    bayesian = hasattr(model, "cpds")
+    covered = {v for table in tables for v in table.variables[: 1 if bayesian else None]}
     for node in model.nodes:
         if not hasattr(node, "state_names") and node not in covered:
             raise ValueError(f"the pgmpy model has no table for the variable {brief(node)}")
+    labels = [{v: t.state_names[v] for v in t.variables} for t in tables]
     return MarkovNetwork(
-        Factor(
-            list(t.variables),
-            np.asarray(t.values),
-            states={v: t.state_names[v] for v in t.variables},
-        )
-        for t in tables
+        Factor(list(own), np.asarray(t.values), states=own) for t, own in zip(tables, labels)
     )
 
 # %% ../../nbs/lib/io/converters.ipynb #3d5fc394

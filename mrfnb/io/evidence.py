@@ -36,9 +36,8 @@ def read_evidence(path: PathLike, *, model: MarkovNetwork | None = None) -> dict
     evidence: dict[Any, Any] = {}
     for _ in range(count):
         v = tokens.integer("a variable", 0, len(model.variables) - 1 if model else float("inf"))
-        code = tokens.integer(
-            f"the state of variable {v}", 0, model._states.sizes[v] - 1 if model else float("inf")
-        )
+        last = model._states.sizes[v] - 1 if model else float("inf")
+        code = tokens.integer(f"the state of variable {v}", 0, last)
         if evidence.setdefault(v, code) != code:
             tokens.fail(f"variable {v} is observed in two states, {evidence[v]} and {code}")
     if model is None:

@@ -47,9 +47,8 @@ def table_in(path: PathLike, sheet: Sheet) -> pd.DataFrame:
     ragged = (lengths < width) | filled[inside, lengths[0] :].any(axis=1)
     if ragged.any():
         own = lengths[ragged][0]
-        counts = (
-            f"{own} cell{'s' * int(own != 1)}, where line {cells.index[first]} has {lengths[0]}"
-        )
+        found = f"{own} cell{'s' * int(own != 1)}"
+        counts = f"{found}, where line {cells.index[first]} has {lengths[0]}"
         advice = "put quotation marks around text that holds the delimiter, and keep empty cells"
         raise FormatError(path, int(cells.index[inside[ragged][0]]), f"{counts}; {advice}")
     if len(outside := np.setdiff1d(used, inside, assume_unique=True)):
@@ -78,12 +77,8 @@ def has_header(path: PathLike, table: pd.DataFrame, markers: Set[str]) -> bool:
         return True
     if 2 * sum(votes) > len(votes) and not numbered:
         return False
-    raise FormatError(
-        path,
-        int(table.index[0]),
-        f"{brief(top)} could be names or data; say which with header=True or False "
-        "(--header or --no-header)",
-    )
+    ask = "say which with header=True or False (--header or --no-header)"
+    raise FormatError(path, int(table.index[0]), f"{brief(top)} could be names or data; {ask}")
 
 # %% ../../nbs/lib/io/headers.ipynb #1cf818cf
 def plain_text(cell: str) -> str:

@@ -52,19 +52,16 @@ def read_picture(path: PathLike) -> Picture:
         return Picture(pixels.astype(pixels.dtype.newbyteorder("=")))
     colour = np.asarray(image.convert("RGBA"))
     is_grey = (colour[..., :2] == colour[..., 1:3]).all()
-    return Picture(
-        colour[..., 0] if is_grey else colour[..., :3],
-        colour[..., 3] if colour[..., 3].min() < 255 else None,
-    )
+    alpha = colour[..., 3] if colour[..., 3].min() < 255 else None
+    return Picture(colour[..., 0] if is_grey else colour[..., :3], alpha)
 
 # %% ../../nbs/lib/io/pictures.ipynb #c6994a61
 def picture_format(path: PathLike, picture: Picture) -> str:
     """Pillow's name for the format of `path`, refused if it would lose depth or transparency."""
     name = Image.registered_extensions().get(Path(path).suffix.lower())
     if name is None or name not in Image.SAVE:
-        raise ValueError(
-            f"cannot write a picture named {Path(path).name}; end the name in .png or .tif"
-        )
+        advice = "end the name in .png or .tif"
+        raise ValueError(f"cannot write a picture named {Path(path).name}; {advice}")
     depth = picture.pixels.dtype
     if depth != np.uint8 and name != "TIFF" and (name, depth) != ("PNG", np.uint16):
         raise ValueError(f"{name} cannot hold {depth} pixels; end the name in .tif")

@@ -34,9 +34,9 @@ def _entry(variable: str, label: str, data: pd.DataFrame, decimal: str) -> tuple
     if len(texts := label.split(":", len(names) - 1)) < len(names):
         raise ValueError(f"{variable} needs {len(names)} labels joined by colons; got {label!r}")
     labels = [_label(text.strip(), data[known[x]], decimal) for x, text in zip(names, texts)]
-    return (
-        (tuple(map(known.get, names)), tuple(labels)) if names[1:] else (known[variable], labels[0])
-    )
+    if len(names) == 1:
+        return known[variable], labels[0]
+    return tuple(map(known.get, names)), tuple(labels)
 
 # %% ../../nbs/lib/io/targets.ipynb #b2449225
 def read_targets(path: PathLike, data: pd.DataFrame, decimal: str | None) -> dict[Any, Any]:
@@ -47,18 +47,14 @@ def read_targets(path: PathLike, data: pd.DataFrame, decimal: str | None) -> dic
     if amounts and {"variable", "label"} <= set(titles):
         table = table.iloc[:, [titles.index(x) for x in ("variable", "label", amounts[0])]]
     if table.shape[1] != 3:
-        raise FormatError(
-            path,
-            None,
-            f"targets need the columns variable, label and target; found {table.shape[1]} columns",
-        )
+        needed = "targets need the columns variable, label and target"
+        raise FormatError(path, None, f"{needed}; found {table.shape[1]} columns")
     numbers, title = table.iloc[:, 2].str.removesuffix("%").str.strip(), table.iloc[0, 2].lower()
     first = int(not any(pattern.fullmatch(numbers.iloc[0]) for pattern in NUMBER.values()))
     decimal = decimal or decimal_mark(path, {"target": list(numbers[first:])}, sheet.delimiter)
     percent, targets, above = first and ("percent" in title or "%" in title), dict[Any, Any](), ""
-    for (line, variable, label, written), number in zip(
-        table[first:].itertuples(), numbers[first:]
-    ):
+    rows = table[first:].itertuples()
+    for (line, variable, label, written), number in zip(rows, numbers[first:]):
         if not NUMBER[decimal].fullmatch(number):
             raise FormatError(path, line, f"the target {written!r} is not a number")
         try:

@@ -34,9 +34,8 @@ class Tokens:
         """Raise a `FormatError` at a word, by default the one read last."""
         word = min(self.at - 1 if word is None else word, len(self.words) - 1)
         match = next(islice(re.finditer(r"\S+", self._text), max(word, 0), None), None)
-        raise FormatError(
-            self.path, 1 + (self._text.count("\n", 0, match.start()) if match else 0), cause
-        )
+        line = 1 + (self._text.count("\n", 0, match.start()) if match else 0)
+        raise FormatError(self.path, line, cause)
 
     def word(self, what: str) -> str:
         if not self.left:
@@ -80,13 +79,11 @@ class Tokens:
         except InvalidOperation:
             value = Decimal("NaN")
         if not value.is_finite() or value < 0:
-            self.fail(
-                f"{what} holds {brief(self.words[word])}, which is not a number from 0 up", word
-            )
+            found = brief(self.words[word])
+            self.fail(f"{what} holds {found}, which is not a number from 0 up", word)
         return float(value.ln())
 
     def finish(self, what: str) -> None:
         if self.left:
-            self.fail(
-                f"{brief(self.words[self.at])} follows {what}, where the file should end", self.at
-            )
+            extra = brief(self.words[self.at])
+            self.fail(f"{extra} follows {what}, where the file should end", self.at)

@@ -36,14 +36,9 @@ def read_uai(path: PathLike) -> MarkovNetwork:
     scopes = [_scope(tokens, f, n) for f in range(tokens.count("the number of factors"))]
     tables = []
     for f, scope in enumerate(scopes):
-        entries, expected = (
-            tokens.count(f"the length of table {f}"),
-            math.prod(sizes[v] for v in scope),
-        )
-        if entries != expected:
-            tokens.fail(
-                f"table {f} declares {entries} entries, but its scope {scope} has {expected}"
-            )
+        entries = tokens.count(f"the length of table {f}")
+        if entries != (size := math.prod(sizes[v] for v in scope)):
+            tokens.fail(f"table {f} declares {entries} entries, but its scope {scope} has {size}")
         tables.append(tokens.log_weights(entries, f"table {f}"))
     tokens.finish("the last table")
     distinct, kinds = np.unique(np.array(sizes, np.int64), return_inverse=True)
@@ -68,9 +63,8 @@ def _require_bayesian(flat: Flat) -> None:
     for f, (scope, logs) in enumerate(factors):
         if not np.allclose(log_sum(logs, (len(scope) - 1,)), 0, atol=1e-3):
             raise ValueError(f"a BAYES file needs factor {f} to sum to 1 over its last variable")
-    if not nx.is_directed_acyclic_graph(
-        nx.DiGraph([(v, s[-1]) for s, _ in factors for v in s[:-1]])
-    ):
+    arcs = [(parent, scope[-1]) for scope, _ in factors for parent in scope[:-1]]
+    if not nx.is_directed_acyclic_graph(nx.DiGraph(arcs)):
         raise ValueError("a BAYES file needs a model without directed cycles")
 
 

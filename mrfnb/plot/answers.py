@@ -20,7 +20,7 @@ from ..model.states import States
 from .style import axes_or_new, literal, state_colours
 
 # %% ../../nbs/lib/plot/answers.ipynb #a7e54aeb
-MOST_BARS = 40
+MOST_BARS = 40  # about a page
 
 
 def _label_grid(ax: Axes) -> None:
@@ -33,21 +33,13 @@ def configuration(
 ) -> Axes:
     """One configuration."""
     if grid is None:
-        return marginals(
-            states, 1.0 * (codes[:MOST_BARS, None] == np.arange(codes.max(initial=0) + 1)), None, ax
-        )
+        one_hot = codes[:MOST_BARS, None] == np.arange(codes.max(initial=0) + 1)
+        return _bars(states, 1.0 * one_hot, ax)
     ax, labels = axes_or_new(ax, 4.5, 3.6), states.at(0)
     colours = state_colours(len(labels))
-    ax.imshow(
-        codes.reshape(grid),
-        cmap=ListedColormap(colours),
-        vmin=-0.5,
-        vmax=len(labels) - 0.5,
-        interpolation="nearest",
-    )
-    keys = [
-        Patch(color=colour, label=literal(label)) for colour, label in zip(colours[:12], labels)
-    ]
+    cmap, top = ListedColormap(colours), len(labels) - 0.5
+    ax.imshow(codes.reshape(grid), cmap=cmap, vmin=-0.5, vmax=top, interpolation="nearest")
+    keys = [Patch(color=c, label=literal(label)) for c, label in zip(colours[:12], labels)]
     ax.legend(handles=keys, title=key, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     _label_grid(ax)
     return ax
@@ -72,25 +64,17 @@ def marginals(
 
 def _bars(states: States, probabilities: Array, ax: Axes | None) -> Axes:
     count, width = probabilities.shape
-    ax, lefts = (
-        axes_or_new(ax, 5.5, 0.8 + 0.3 * count),
-        probabilities.cumsum(axis=1) - probabilities,
-    )
+    ax, places = axes_or_new(ax, 5.5, 0.8 + 0.3 * count), range(count)
+    lefts = probabilities.cumsum(axis=1) - probabilities
     for code, colour in enumerate(state_colours(width)):
-        shares = probabilities[:, code]
-        bars = ax.barh(
-            range(count), shares, left=lefts[:, code], color=colour, alpha=0.55, edgecolor="white"
-        )
-        ax.bar_label(
-            bars,
-            [literal(states.at(v)[code]) if p > 0.06 else "" for v, p in enumerate(shares)],
-            label_type="center",
-        )
+        shares, left = probabilities[:, code], lefts[:, code]
+        bars = ax.barh(places, shares, left=left, color=colour, alpha=0.55, edgecolor="white")
+        labels = [literal(states.at(v)[code]) if p > 0.06 else "" for v, p in enumerate(shares)]
+        ax.bar_label(bars, labels, label_type="center")
     ax.set_yticks(range(count), map(literal, states.variables[:count]))
     ax.set(xlim=(0, 1), ylim=(count - 0.5, -0.5), xlabel="probability")
-    ax.set_ylabel(
-        "variable" if count == len(states) else f"first {count} of {len(states):,} variables"
-    )
+    whole = count == len(states)
+    ax.set_ylabel("variable" if whole else f"first {count} of {len(states):,} variables")
     return ax
 
 # %% ../../nbs/lib/plot/answers.ipynb #526c6c19
@@ -132,8 +116,7 @@ def picture(result: Denoised, ax: Axes | None) -> Axes:
     if colour and values.shape[-1] == 3:
         ax.imshow((values - values.min()) / (np.ptp(values) or 1))
     else:
-        ax.figure.colorbar(
-            ax.imshow(values.mean(axis=-1) if colour else values, cmap="gray"), ax=ax, label="value"
-        )
+        image = ax.imshow(values.mean(axis=-1) if colour else values, cmap="gray")
+        ax.figure.colorbar(image, ax=ax, label="value")
     _label_grid(ax)
     return ax

@@ -20,9 +20,8 @@ from matplotlib.lines import Line2D
 from ..base.arguments import positive_number
 from ..base.drawing import draw
 from ..learning.structure.results import LearnedNetwork
-from .layout import is_grid, positions
-from .networks import PALE, Canvas, node_label, wrapped
-from .spacing import spaced_positions
+from .layout import is_grid, positions, spaced_positions
+from .networks import INK, PALE, Canvas, node_label, wrapped
 from .style import BLUE, GREY, RED, axes_or_new
 
 # %% ../../nbs/lib/plot/learned.ipynb #4387f5d1
@@ -40,8 +39,7 @@ class SpacedCanvas(Canvas):
         if ax is not None:
             shrink = min(1, *(np.array(ax.bbox.size) / ax.figure.dpi / (high - low)))
         self.font = max(10 * shrink, 5.5 if len(graph) <= 150 else 0)
-        self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
-        self.ax.axis("off")
+        self._frame(low, high)
 
 # %% ../../nbs/lib/plot/learned.ipynb #e364176c
 SIGNS = {1: (BLUE, "positive"), -1: (RED, "negative"), 0: (GREY, "no sign")}
@@ -65,22 +63,11 @@ def _edges_at(result: LearnedNetwork, penalty: float) -> list[tuple[Any, Any, di
 
 
 def _legend(ax: Axes, signs: set[int], dashed: bool, widest: float) -> None:
-    marks = [
-        Line2D([], [], color=colour, label=text, lw=2.5)
-        for s, (colour, text) in SIGNS.items()
-        if s in signs
-    ]
+    marks = [Line2D([], [], color=c, label=t, lw=2.5) for s, (c, t) in SIGNS.items() if s in signs]
     marks += [Line2D([], [], color=GREY, ls="--", label="doubtful")] * dashed
-    marks += [Line2D([], [], color="#333333", lw=5, label=f"weight {widest:.2g}")]
-    ax.legend(
-        handles=marks,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=5,
-        frameon=False,
-        fontsize=8,
-        columnspacing=1,
-    )
+    marks += [Line2D([], [], color=INK, lw=5, label=f"weight {widest:.2g}")]
+    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+    ax.legend(handles=marks, **below, ncols=5, frameon=False, fontsize=8, columnspacing=1)
 
 # %% ../../nbs/lib/plot/learned.ipynb #a67b80e9
 def learned_network(
@@ -98,16 +85,11 @@ def learned_network(
     edges.sort(key=lambda edge: abs(edge[2]["weight"]))
     sizes = np.array([abs(own["weight"]) / widest for *_, own in edges])
     doubtful = [min(own.get("stability", 1), own.get("probability", 1)) < 0.5 for *_, own in edges]
-    if edges:
-        canvas.edges(
-            [edge[:2] for edge in edges],
-            colors=[
-                (SIGNS[own["sign"]][0], 0.4 + 0.55 * size) for (*_, own), size in zip(edges, sizes)
-            ],
-            linewidths=0.4 + 4.6 * sizes,
-            linestyles=["--" if dashed else "-" for dashed in doubtful],
-        )
-        _legend(canvas.ax, {own["sign"] for *_, own in edges}, any(doubtful), widest)
+    if signs := [own["sign"] for *_, own in edges]:
+        colours = [(SIGNS[sign][0], 0.4 + 0.55 * size) for sign, size in zip(signs, sizes)]
+        pairs, styles = [edge[:2] for edge in edges], ["--" if x else "-" for x in doubtful]
+        canvas.edges(pairs, colors=colours, linewidths=0.4 + 4.6 * sizes, linestyles=styles)
+        _legend(canvas.ax, set(signs), any(doubtful), widest)
     canvas.nodes(list(graph), PALE, BLUE)
     return canvas.ax
 
@@ -130,12 +112,10 @@ def learned_path(result: LearnedNetwork, ax: Axes | None) -> Axes:
     ax.add_collection(LineCollection(list(lines[~kept]), colors="#CCCCCC", linewidths=0.6))
     ax.add_collection(LineCollection(list(lines[kept]), colors=colours, linewidths=1.1))
     if len(path) and result.penalties is not None:
-        ax.axvline(
-            result.penalties.median(), color="#333333", linestyle=":", label="median chosen penalty"
-        )
-        ax.legend(
-            loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=8, borderaxespad=0
-        )
+        chosen = result.penalties.median()
+        ax.axvline(chosen, color=INK, linestyle=":", label="median chosen penalty")
+        above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+        ax.legend(**above, frameon=False, fontsize=8, borderaxespad=0)
     ax.autoscale_view()
     ax.xaxis.set_inverted(True)
     return ax

@@ -7,7 +7,7 @@ __all__ = ['INK', 'PALE', 'SHADE', 'ORIGIN', 'wrapped', 'Canvas', 'node_label', 
 
 # %% ../../nbs/lib/plot/networks.ipynb #0c000e4a
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from textwrap import fill
 from typing import Any
 
@@ -41,43 +41,31 @@ class Canvas:
     """Axes scaled for a set of points, and the marks that can go on them."""
 
     def __init__(
-        self,
-        points: dict[Any, Array],
-        labels: dict[Any, str],
-        ax: Axes | None,
-        spacing: float = 0.65,
+        self, at: dict[Any, Array], labels: dict[Any, str], ax: Axes | None, spacing: float = 0.65
     ) -> None:
-        self.at, self.points = points, np.array([*points.values()] or [ORIGIN])
+        self.at, self.points = at, np.array([*at.values()] or [ORIGIN])
         self.labels = {v: wrapped(text) for v, text in labels.items()}
         nearest = KDTree(self.points).query(self.points, [2])[0]
-        self.gap = (
-            float(np.quantile(nearest, 0.1, method="lower").clip(1e-3, 1e9))
-            if len(points) > 1
-            else 1.0
-        )
-        letters = max(
-            (len(line) for text in self.labels.values() for line in text.split("\n")), default=1
-        )
+        gap = np.quantile(nearest, 0.1, method="lower").clip(1e-3, 1e9) if len(at) > 1 else 1
+        lines = [line for text in self.labels.values() for line in text.split("\n")]
+        self.gap, letters = float(gap), max(map(len, lines), default=1)
         span = np.ptp(self.points, axis=0) + 1.1 * self.gap
         inches = span / self.gap * max(spacing, 0.4 * spacing + 0.09 * letters)
         inches *= max(1.0, 2 / inches.max())
         shrink = min(1.0, 11 / inches.max())
         self.ax, self.font = axes_or_new(ax, *np.maximum(inches * shrink, 0.8)), 10 * shrink
         low = self.points.min(axis=0) - 0.55 * self.gap
-        self.ax.set(
-            xlim=(low[0], low[0] + span[0]), ylim=(low[1], low[1] + span[1]), aspect="equal"
-        )
+        self._frame(low, low + span)
+
+    def _frame(self, low: Array, high: Array) -> None:
+        self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         self.ax.axis("off")
 
     def edges(self, pairs: Iterable[Any], **style: Any) -> None:
-        curves = [
-            edge_curve(self.at[u], self.at[v], self.points, 0.25 * self.gap)
-            for u, v in pairs
-            if u != v
-        ]
-        self.ax.add_collection(
-            LineCollection(curves, zorder=1, clip_on=False, **style), autolim=False
-        )
+        ends = [(self.at[u], self.at[v]) for u, v in pairs if u != v]
+        curves = [edge_curve(a, b, self.points, 0.25 * self.gap) for a, b in ends]
+        lines = LineCollection(curves, zorder=1, clip_on=False, **style)
+        self.ax.add_collection(lines, autolim=False)
 
     def arrows(self, pairs: Iterable[Any]) -> None:
         for u, v in pairs:
@@ -89,10 +77,8 @@ class Canvas:
         for v in named:
             shape = box or ("circle,pad=0.35" if len(self.labels[v]) <= 3 else "round,pad=0.4")
             frame = {"boxstyle": shape, "facecolor": face, "edgecolor": rim}
-            x, y = self.at[v]
-            self.ax.text(
-                x, y, literal(self.labels[v]), size=self.font, ha="center", va="center", bbox=frame
-            )
+            (x, y), text = self.at[v], literal(self.labels[v])
+            self.ax.text(x, y, text, size=self.font, ha="center", va="center", bbox=frame)
         if dots := [self.at[v] for v in set(nodes) - set(named)]:
             size, marker = (self.font, "s") if box else (1.6 * self.font, "o")
             xs, ys = np.transpose(dots)
@@ -138,25 +124,16 @@ def network(
     ax : matplotlib Axes, optional
     """
     graph = G if isinstance(G, nx.Graph) else as_graph(_checked_size(G))
-    shaded, path, dashed = (
-        set(as_names(observed)),
-        list(path or ()),
-        [tuple(edge) for edge in dashed],
-    )
-    if unknown := [
-        v for v in [*shaded, *path, *(v for edge in dashed for v in edge)] if v not in graph
-    ]:
+    shaded, path = set(as_names(observed)), list(path or ())
+    dashed = [tuple(edge) for edge in dashed]
+    if unknown := [v for v in chain(shaded, path, *dashed) if v not in graph]:
         raise ValueError(f"unknown variable {brief(unknown[0])}")
     canvas = Canvas(positions(graph, pos), {v: node_label(v) for v in graph}, ax)
     skip = set(map(frozenset, dashed))
     solid = [edge for edge in graph.edges() if frozenset(edge) not in skip]
     lit = set(map(frozenset, pairwise(path)))
-    canvas.edges(
-        [edge for edge in [*solid, *dashed] if frozenset(edge) in lit],
-        color=ORANGE,
-        linewidth=7,
-        alpha=0.55,
-    )
+    on_path = [edge for edge in [*solid, *dashed] if frozenset(edge) in lit]
+    canvas.edges(on_path, color=ORANGE, linewidth=7, alpha=0.55)
     if graph.is_directed():
         canvas.arrows(solid)
     else:
@@ -175,10 +152,8 @@ def factor_graph(
     require_drawable(len(_checked_size(model).factors))
     graph, at = model.factor_graph, positions(model.graph, pos)
     lengths = [float(np.linalg.norm(at[u] - at[v])) for u, v in model.edges]
-    unit, angles = (
-        np.median(lengths or [1]),
-        np.radians(45 + np.array([0, 90, 180, 270, 45, 135, 225, 315])),
-    )
+    unit = np.median(lengths or [1])
+    angles = np.radians(45 + np.array([0, 90, 180, 270, 45, 135, 225, 315]))
     ring = unit * np.stack([np.cos(angles), np.sin(angles)], axis=1)
     steps = np.vstack([[0, 0], *(radius * ring for radius in (0.25, 0.42, 0.7, 1))])
     factors = sorted((v for v in graph if v not in model.variables), key=lambda f: -len(graph[f]))
@@ -199,9 +174,8 @@ def junction_tree(G: Any, *, ax: Axes | None = None) -> Axes:
     G is a tree from `graphs.junction_tree`, or a graph or a model to make one from.
     """
     tree = as_graph(_checked_size(G))
-    if not all(isinstance(v, frozenset) for v in tree) or any(
-        s is None for *_, s in tree.edges(data="separator")
-    ):
+    separators = [separator for *_, separator in tree.edges(data="separator")]
+    if not all(isinstance(v, frozenset) for v in tree) or None in separators:
         require_drawable(len(tree))
         tree = triangulation.junction_tree(tree)
     at, labels = positions(tree), {clique: _members(clique) for clique in tree}

@@ -24,33 +24,33 @@ from ..data.formula import terms_of
 from ...model.counts import split_weights
 
 # %% ../../../nbs/lib/learning/gaussian/covariance_selection.ipynb #45e6a73c
+LEAST_VARIANCE = 1e-10  # of a standardised column; a residual below it is taken for rounding
+
+
 def _sweep(fitted: Array, sample: Array, neighbours: list[Array]) -> tuple[Array, float]:
     """Visit every variable. Returns the precision that the regressions imply, and the change."""
     precision, change = np.zeros_like(fitted), 0.0
     for v, near in enumerate(neighbours):
         slopes = np.linalg.lstsq(fitted[np.ix_(near, near)], sample[near, v], rcond=1e-13)[0]
         implied = slopes @ fitted[near]
-        unexplained = max(1 - implied[v], LEAST_VARIANCE / 2)
+        residual = max(1 - implied[v], LEAST_VARIANCE / 2)
         implied[v] = 1.0
-        change = max(change, np.abs(implied - fitted[v]).max() / unexplained)
+        change = max(change, np.abs(implied - fitted[v]).max() / residual)
         fitted[v] = fitted[:, v] = implied
-        precision[v, near], precision[v, v] = -slopes / unexplained, 1 / unexplained
+        precision[v, near], precision[v, v] = -slopes / residual, 1 / residual
     return (precision + precision.T) / 2, change
 
-
-LEAST_VARIANCE = 1e-10
-
 # %% ../../../nbs/lib/learning/gaussian/covariance_selection.ipynb #c49e1531
-def _regular_start(sample: Array, neighbours: list[Array]) -> Array:
+def _positive_definite_start(sample: Array, neighbours: list[Array]) -> Array:
     """A positive definite matrix that matches the sample on the graph, or else the sample."""
     if np.linalg.eigvalsh(sample)[0] > LEAST_VARIANCE:
         return sample.copy()
     for extra in 1e-2, 1e-4, 1e-6:
         ridge = extra * np.eye(len(sample))
-        blurred = (1 - extra) * sample + ridge
-        fitted = blurred.copy()
+        shrunk = (1 - extra) * sample + ridge
+        fitted = shrunk.copy()
         for _ in range(100):
-            change = _sweep(fitted, blurred, neighbours)[1]
+            change = _sweep(fitted, shrunk, neighbours)[1]
             if np.linalg.eigvalsh(fitted - ridge)[0] > LEAST_VARIANCE:
                 return (fitted - ridge) / (1 - extra)
             if change < 1e-3:
@@ -59,12 +59,12 @@ def _regular_start(sample: Array, neighbours: list[Array]) -> Array:
 
 
 def _complete(
-    sample: Array, neighbours: list[Array], tol: float, most: int, budget: Budget
+    sample: Array, neighbours: list[Array], tol: float, max_iter: int, budget: Budget
 ) -> tuple[Array, Array, int, bool]:
     """From a correlation matrix: the fitted one, its inverse, the sweeps, and if they settled."""
-    fitted = _regular_start(sample, neighbours)
+    fitted = _positive_definite_start(sample, neighbours)
     with convergence_bar(budget, tol) as report:
-        for sweep in range(1, most + 1):
+        for sweep in range(1, max_iter + 1):
             precision, change = _sweep(fitted, sample, neighbours)
             report(change)
             if change < tol or (sweep > 20 and precision.max() > 1 / LEAST_VARIANCE):
@@ -121,32 +121,26 @@ class GaussianFit:
 def _moments(data: pd.DataFrame, weights: Array, missing: str) -> tuple[Array, Array, float]:
     """The mean, the covariance and the number of cases."""
     one_of(missing, ("raise", "drop"), "policy for missing values")
-    gaps = data.isna()
-    if missing == "raise" and gaps.any(axis=None):
-        where = brief(gaps.any().idxmax())
-        raise ValueError(
-            f'values are missing in {where}; set missing to "drop" to leave those rows out'
-        )
-    kept = ~gaps.any(axis=1).to_numpy() & (weights > 0)
+    absent = data.isna()
+    if missing == "raise" and absent.any(axis=None):
+        way_out = 'set missing to "drop" to leave those rows out'
+        raise ValueError(f"values are missing in {brief(absent.any().idxmax())}; {way_out}")
+    kept = ~absent.any(axis=1).to_numpy() & (weights > 0)
     if not kept.any():
         raise ValueError("every row has a missing value; use fewer columns")
-    x = np.column_stack(
-        [real_array(own[kept], f"column {brief(name)}") for name, own in data.items()]
-    )
+    columns = [real_array(own[kept], f"column {brief(name)}") for name, own in data.items()]
+    x = np.column_stack(columns)
     if (constant := np.ptp(x, axis=0) == 0).any():
-        raise ValueError(
-            f"column {brief(data.columns[constant.argmax()])} is constant; leave it out"
-        )
+        name = data.columns[constant.argmax()]
+        raise ValueError(f"column {brief(name)} is constant; leave it out")
     mean, cases = np.average(x, axis=0, weights=weights[kept]), float(weights[kept].sum())
     return mean, (x - mean).T * weights[kept] @ (x - mean) / cases, cases
 
 
-def _statistics(
-    sample: Array, precision: Array, units: Array, cases: float, edges: int
-) -> dict[str, Any]:
+def _statistics(sample: Array, K: Array, sd: Array, cases: float, edges: int) -> dict[str, Any]:
     n, spectrum = len(sample), np.linalg.eigvalsh(sample)
-    misfit = float((sample * precision).sum() - np.linalg.slogdet(precision)[1])
-    value = -cases / 2 * float(n * np.log(2 * np.pi) + misfit + 2 * np.log(units).sum())
+    misfit = float((sample * K).sum() - np.linalg.slogdet(K)[1])
+    value = -cases / 2 * float(n * np.log(2 * np.pi) + misfit + 2 * np.log(sd).sum())
     count, df, deviance = 2 * n + edges, n * (n - 1) // 2 - edges, None
     if spectrum[0] > LEAST_VARIANCE:
         deviance = max(0.0, cases * float(misfit - n - np.log(spectrum).sum()))
@@ -196,32 +190,22 @@ def fit_gaussian(
     for clique in terms.cliques:
         joined[np.ix_(clique, clique)] = ~np.eye(len(clique), dtype=bool)
     mean, covariance, cases = _moments(data[names], frequencies, missing)
-    units = np.sqrt(np.diag(covariance))
-    sample, neighbours = covariance / np.outer(units, units), list(map(np.flatnonzero, joined))
-    fitted, precision, sweeps, converged = _complete(
-        sample, neighbours, *limits, Budget(progress=progress)
-    )
+    sd = np.sqrt(np.diag(covariance))
+    sample, neighbours = covariance / np.outer(sd, sd), list(map(np.flatnonzero, joined))
+    budget = Budget(progress=progress)
+    fitted, precision, sweeps, converged = _complete(sample, neighbours, *limits, budget)
     if (scale := np.diag(precision)).max() > 1 / LEAST_VARIANCE:
         raise InfeasibleError(
             f"no finite estimate exists: column {brief(names[scale.argmax()])} is an exact linear "
             "function of its neighbours; remove edges or columns, or add rows"
         )
     if not converged:
-        warnings.warn(
-            "fit_gaussian did not converge; raise max_iter", ConvergenceWarning, stacklevel=2
-        )
+        message = "fit_gaussian did not converge; raise max_iter"
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     partial = 2 * np.eye(len(names)) - precision / np.sqrt(np.outer(scale, scale))
-    matrices = fitted * np.outer(units, units), precision / np.outer(units, units), partial
+    matrices = fitted * np.outer(sd, sd), precision / np.outer(sd, sd), partial
     index = pd.Index(names, tupleize_cols=False)
-    covariances, precisions, partials = (pd.DataFrame(own, index, index) for own in matrices)
-    statistics = _statistics(sample, precision, units, cases, int(joined.sum()) // 2)
-    return GaussianFit(
-        pd.Series(mean, index),
-        covariances,
-        precisions,
-        partials,
-        converged,
-        sweeps,
-        cases,
-        **statistics,
-    )
+    means = pd.Series(mean, index)
+    cov, inverse, partials = (pd.DataFrame(own, index, index) for own in matrices)
+    statistics = _statistics(sample, precision, sd, cases, int(joined.sum()) // 2)
+    return GaussianFit(means, cov, inverse, partials, converged, sweeps, cases, **statistics)

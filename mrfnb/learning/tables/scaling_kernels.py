@@ -27,7 +27,7 @@ class Margin(NamedTuple):
     width: int
 
 
-SHORTEST_ROW = 64
+SHORTEST_ROW = 64  # cells: enough to vectorise, while the scratch rows stay small
 
 
 @lru_cache(256)
