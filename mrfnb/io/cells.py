@@ -70,7 +70,8 @@ def _delimited(path: PathLike, raw: bytes) -> Sheet:
         preemptive_behaviour=False,
     ).best()
     if match is None or "\0" in (text := str(match)):
-        raise FormatError(path, None, "this is not a text table; save it as CSV or .xlsx")
+        cause = "this is not a text table in a known encoding; save it as UTF-8 CSV or .xlsx"
+        raise FormatError(path, None, cause)
     text = io.StringIO(text, newline=None).read()
     scores = {mark: _agreement(text, mark) for mark in "\t;,|"}
     delimiter = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
