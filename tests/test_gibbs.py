@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import A, cases, chain, network
 
 import mrfnb as mrf
-from mrfnb.inference import chains
+from mrfnb.inference.sampling import mcmc
 
 
 @settings(max_examples=80)
@@ -128,7 +128,7 @@ def test_threads_and_call_sizes_do_not_change_the_result(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
     alone = some_draws()
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
-    monkeypatch.setattr(chains, "WORK_PER_CALL", 20_000)
+    monkeypatch.setattr(mcmc, "BLOCK_COST", 20_000)
     for a, b, other in zip(alone, some_draws(), some_draws(6)):
         assert_array_equal(a, b)
         assert (a != other).any()

@@ -104,7 +104,7 @@ def _gibbs_marginals(
     dtype, q = code_type(problem.model._states), problem.most_states
     draws = ((logs + rng.gumbel(size=logs.shape)).argmax(axis=-1) for _ in range(DEFAULT_CHAINS))
     chains = start_chains(problem, np.stack([x.ravel().astype(dtype) for x in draws]), rng)
-    monitor = run_chains(chains, sweeps, dtype, budget)
+    monitor = run_chains(chains, sweeps, budget)
     probabilities = chains.expand_marginals(monitor.frequencies(), q)
     decision = probabilities.argmax(axis=1)
     own = (chains.expand_marginals(monitor.frequencies(c), q) for c in range(chains.count))

@@ -17,8 +17,10 @@ from .map.graph_cuts import EXPANSION, GRAPH_CUT
 from .map.local_search import ICM
 from .map.simulated_annealing import ANNEALING
 from .sampling.ais import AIS
-from .sampling.mcmc import GIBBS, SWENDSEN_WANG, TEMPERING
+from .sampling.mcmc import GIBBS
+from .sampling.parallel_tempering import TEMPERING
 from .sampling.smc import MINI_BUCKET
+from .sampling.swendsen_wang import SWENDSEN_WANG
 from .variational.belief_propagation import BELIEF_PROPAGATION
 from .variational.mean_field import MEAN_FIELD
 from .variational.tree_reweighted import TREE_REWEIGHTED

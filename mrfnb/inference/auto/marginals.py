@@ -21,7 +21,8 @@ from ..core.problem import Problem
 from ..core.results import Marginals
 from ..sampling.ais import AIS, ais_sampler
 from ..sampling.importance import ImportanceSampler
-from ..sampling.mcmc import GIBBS, TEMPERING
+from ..sampling.mcmc import GIBBS
+from ..sampling.parallel_tempering import TEMPERING
 from ..sampling.smc import MINI_BUCKET, smc_sampler
 from ..variational.belief_propagation import BELIEF_PROPAGATION
 from ..variational.mean_field import MEAN_FIELD

@@ -19,7 +19,9 @@ from ..core.engine import DEFAULT_WORK, Engine
 from ..core.problem import Problem
 from ..core.request import SampleRequest
 from ..core.results import Samples
-from ..sampling.mcmc import GIBBS, SWENDSEN_WANG, TEMPERING
+from ..sampling.mcmc import GIBBS
+from ..sampling.parallel_tempering import TEMPERING
+from ..sampling.swendsen_wang import SWENDSEN_WANG
 
 # %% ../../../nbs/lib/inference/auto/samples.ipynb #324933d3
 def fallback_sampler(problem: Problem) -> Engine:

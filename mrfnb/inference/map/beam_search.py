@@ -20,30 +20,30 @@ from ..variational.mini_bucket_heuristic import branch, heuristic_changes
 def _beam(
     tree: BucketTree, first: Array, store: Array, x: Array, floor: float
 ) -> tuple[int, float]:
-    """The row of the best particle (-1 if none beats `floor`), and the best promise dropped."""
-    rows, promises, dropped = np.zeros(1, np.int64), np.zeros(1), floor
+    """The row of the best node (-1 if none beats `floor`), and an upper bound on all scores."""
+    rows, values, pruned = np.zeros(1, np.int64), np.zeros(1), floor
     for v in range(x.shape[1] - 1, -1, -1):
         size = tree.sizes[v]
         children = np.empty(len(rows) * size)
         for p in range(len(rows)):
             heuristic_changes(tree, first, store, v, x[rows[p]], children[p * size :])
             for s in range(size):
-                children[p * size + s] += promises[p]
+                children[p * size + s] += values[p]
         kept = np.flatnonzero(children > floor)
         if len(kept) > len(x):
             ranked = kept[np.argsort(-children[kept])]
-            kept, dropped = ranked[: len(x)], max(dropped, children[ranked[len(x)]])
+            kept, pruned = ranked[: len(x)], max(pruned, children[ranked[len(x)]])
         if not len(kept):
-            return -1, dropped
-        rows, promises = branch(x, v, rows[kept // size]), children[kept]
+            return -1, pruned
+        rows, values = branch(x, v, rows[kept // size]), children[kept]
         for p in range(len(rows)):
             x[rows[p], v] = kept[p] % size
-    return rows[promises.argmax()], max(dropped, promises.max())
+    return rows[values.argmax()], max(pruned, values.max())
 
 
 def beam_search(buckets: MiniBuckets, width: int, to_beat: float) -> tuple[Array | None, float]:
-    """Reduced codes that score more than `to_beat`, if any are found, and a limit on all scores."""
+    """Reduced codes that score more than `to_beat`, if any are found, and an upper bound."""
     tree, first, _, order = buckets.partition
     x = np.zeros((width, len(order)), np.int32)
-    row, limit = _beam(tree, first, buckets.store, x, to_beat - buckets.total)
-    return None if row < 0 else x[row, steps_of(order)].astype(np.int64), buckets.total + limit
+    row, upper = _beam(tree, first, buckets.store, x, to_beat - buckets.total)
+    return None if row < 0 else x[row, steps_of(order)].astype(np.int64), buckets.total + upper
