@@ -21,7 +21,7 @@ from ...model.features import Feature, scopes_of
 Scope = tuple[int, ...]
 
 # %% ../../../nbs/lib/learning/data/formula.ipynb #b9f212a2
-MOST_CLIQUES = 200_000
+MOST_CLIQUES = 200_000  # all pairs of about 630 columns; refused before they are listed
 
 
 def _split(text: str, signs: str) -> list[str]:
@@ -53,9 +53,8 @@ def listed_cliques(cliques: Any, columns: Sequence[Any]) -> list[list[Any]]:
     if hasattr(cliques, "edges") and hasattr(cliques, "nodes"):
         return [[v] for v in cliques.nodes] + [[u, v] for u, v in cliques.edges()]
     if not isinstance(cliques, Iterable):
-        raise ValueError(
-            f"cliques must be a formula, a list of lists or a graph; got {brief(cliques)}"
-        )
+        forms = "a formula, a list of lists or a graph"
+        raise ValueError(f"cliques must be {forms}; got {brief(cliques)}")
     # A tuple is one name if a column has it, and otherwise a clique, as in graph.edges.
     known = set(columns)
     return [as_names(list(c) if isinstance(c, tuple) and c not in known else c) for c in cliques]
@@ -87,9 +86,8 @@ class Terms:
 def terms_of(cliques: Any, features: Any, columns: Sequence[Any]) -> Terms:
     """Check the `cliques` and `features` of a call."""
     listed = [] if cliques is None else listed_cliques(cliques, columns)
-    given = (
-        [] if features is None else list(features) if isinstance(features, Iterable) else [features]
-    )
+    features = [] if features is None else features
+    given = list(features) if isinstance(features, Iterable) else [features]
     if not all(isinstance(feature, Feature) for feature in given):
         raise ValueError(f"features must be a list of Features; got {brief(features)}")
     if not any(listed) and not given:
@@ -97,6 +95,5 @@ def terms_of(cliques: Any, features: Any, columns: Sequence[Any]) -> Terms:
     free = {name: v for v, name in enumerate(dict.fromkeys(x for own in listed for x in own))}
     used = (name for feature in given for scope in scopes_of(feature) for name in scope)
     scopes = dict.fromkeys(tuple(sorted({free[name] for name in own})) for own in listed)
-    return Terms(
-        list(dict.fromkeys([*free, *used])), len(free), [s for s in scopes if s[1:]], given
-    )
+    names = list(dict.fromkeys([*free, *used]))
+    return Terms(names, len(free), [scope for scope in scopes if len(scope) > 1], given)

@@ -7,68 +7,49 @@ __all__ = ['METHODS', 'MOST_WORK_PER_STEP', 'fit']
 
 # %% ../../../nbs/lib/learning/loglinear/api.ipynb #48be903a
 import math
-import warnings
 from collections.abc import Hashable
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from mrfnb.base.arguments import (
-    Array,
-    brief,
-    one_of,
-    positive_number,
-    read_only,
-    real_array,
-    whole_number,
-)
+from ...base.arguments import Array, brief, one_of, positive_number, real_array, whole_number
 from ...base.budget import Budget
-from ...base.errors import ConvergenceWarning
+from ...base.memory import require_memory
 from ...base.streams import Seed, generator
-from ..data.dask import tally_partitions
+from ..data.dask import count_partitions
 from ..data.dataset import MISSING, encode_rows
 from ..data.formula import terms_of
-from ..data.statistics import Tally, without_unseen
-from .closed_form import by_closed_form, by_scaling
-from .cross_validation import Path, cross_validate
-from .design import Design
-from .goodness_of_fit import goodness
-from .gradient import Strengths, by_gradients
-from .problem import Estimate, Task, feature_matrix, require_exact
-from .results import Details, Fit
-from .stochastic import STEPS, by_sampling
-from ...model.flat import pack
-from ...model.network import MarkovNetwork
-from ...model.states import Labels, States
+from ..data.statistics import Encoding, SufficientStatistics, without_unseen
+from .closed_form import CLOSED_FORM
+from .cross_validation import cross_validate
+from .fisher_information import Information
+from .gradient import GRADIENT, PSEUDOLIKELIHOOD
+from .junction_ipf import IPF
+from .problem import Control, FitProblem, Method, Regularization
+from .results import Fit, result_of
+from .stochastic import STOCHASTIC
+from ..optimize.penalties import Strengths
 
-# %% ../../../nbs/lib/learning/loglinear/api.ipynb #9baf06ec
-METHODS = ("auto", "closed_form", "ipf", "gradient", "pseudolikelihood", "stochastic")
-MOST_WORK_PER_STEP = 1e8
+# %% ../../../nbs/lib/learning/loglinear/api.ipynb #c8640865
+METHODS = {m.name: m for m in (CLOSED_FORM, IPF, GRADIENT, PSEUDOLIKELIHOOD, STOCHASTIC)}
+MOST_WORK_PER_STEP = 1e8  # operations; a fit takes hundreds of steps, and should end in a minute
 
 
-def _chosen_method(task: Task, method: str, penalised: bool) -> str:
-    plain = not (penalised or task.feature_names)
-    whole_rows = task.tally.rows is not None and not (task.pseudocount or task.gaps)
-    if method == "auto":
-        if plain and task.perfect_order is not None:
-            return "closed_form"
-        if task.plan.operations <= MOST_WORK_PER_STEP:
-            return "ipf" if plain else "gradient"
-        return "pseudolikelihood" if whole_rows else "stochastic"
-    if method in ("closed_form", "ipf") and not plain:
-        raise ValueError(f'method="{method}" takes no features or penalties; use "gradient"')
-    if method == "closed_form" and task.perfect_order is None:
-        need = "a table on each maximal clique of a chordal graph"
-        raise ValueError(f'this model has no closed form, which needs {need}; use "ipf"')
-    if method == "pseudolikelihood" and not whole_rows:
-        raise ValueError('"pseudolikelihood" takes no gaps or pseudocount; use "stochastic"')
-    if method in ("ipf", "gradient"):
-        require_exact(task, 8 if method == "ipf" else 1)
-    return method
+def _choose_method(problem: FitProblem, name: str) -> Method:
+    """The method that was named, if it applies; or the first that applies and is affordable."""
+    plan = problem.network.plan
+    if name == "auto":
+        is_wide = plan.operations > MOST_WORK_PER_STEP
+        return next(m for m in METHODS.values() if not (m.trees and is_wide or m.refusal(problem)))
+    if reason := METHODS[name].refusal(problem):
+        raise ValueError(f'method="{name}" {reason}')
+    what = f"exact inference in this model (width {plan.width})"
+    way_out = 'use method="pseudolikelihood" or "stochastic"'
+    require_memory(METHODS[name].trees * plan.bytes, what, way_out)
+    return METHODS[name]
 
-# %% ../../../nbs/lib/learning/loglinear/api.ipynb #9eda191a
+# %% ../../../nbs/lib/learning/loglinear/api.ipynb #95baa4db
 def _amount(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         also = ', "cv", or a list of strengths to try' * (name != "pseudocount")
@@ -76,140 +57,20 @@ def _amount(value: Any, name: str) -> float:
     return float(value)
 
 
-def _penalties(**given: Any) -> tuple[Strengths, dict[str, Array | None]]:
-    """The fixed strengths, and the grid of the one to be chosen (None for the default grid)."""
-    grids: dict[str, Array | None] = {}
-    for name, value in given.items():
-        if isinstance(value, str) and value == "cv":
-            grids[name] = None
-        elif np.ndim(value):
-            grids[name] = grid = real_array(value, name)
-            if not grid.size or grid.min() <= 0:
-                raise ValueError(
-                    f"the strengths to try for {name} must be above 0; got {brief(value)}"
-                )
-    if len(grids) > 1:
-        raise ValueError(f"only one penalty can be cross-validated; got {' and '.join(grids)}")
-    return Strengths(**{k: _amount(x, k) for k, x in given.items() if k not in grids}), grids
+def _grid(value: Any, name: str) -> Array:
+    if not (grid := real_array(value, name)).size or grid.min() <= 0:
+        raise ValueError(f"the strengths to try for {name} must be above 0; got {brief(value)}")
+    return np.unique(grid)[::-1]
 
 
-def _estimate(task: Task, method: str, strengths: Strengths, rng: np.random.Generator) -> Estimate:
-    if method == "closed_form":
-        return by_closed_form(task)
-    if method == "ipf":
-        return by_scaling(task)
-    if method == "stochastic":
-        return by_sampling(Design(task), strengths, rng)
-    return by_gradients(Design(task), method, strengths)
-
-# %% ../../../nbs/lib/learning/loglinear/api.ipynb #ebaf1788
-def _network(
-    task: Task, estimate: Estimate, labels: dict[Any, Labels], sparse: bool
-) -> MarkovNetwork:
-    tally, states = task.tally, States.listed(labels)
-    seen = [
-        [label in kept for label in labels[x]]
-        for x, kept in zip(labels, map(set, tally.labels.values()))
-    ]
-    factors = [(scope, tally.table(estimate.logs, f)) for f, scope in enumerate(tally.scopes)]
-    scopes, tables = [], []
-    for f, (scope, logs) in enumerate(factors + estimate.support):
-        if f < len(labels) or logs.any() or not sparse:
-            table = np.full(states.sizes[list(scope)], -np.inf if f < len(labels) else 0.0)
-            table[np.ix_(*(seen[v] for v in scope))] = logs
-            scopes.append(scope)
-            tables.append(table)
-    return MarkovNetwork._of(states, pack(states.sizes, scopes, tables))
-
-# %% ../../../nbs/lib/learning/loglinear/api.ipynb #e564b936
-def _why_not_finite(task: Task, estimate: Estimate, labels: dict[Any, Labels]) -> str | None:
-    tally, remedy = task.tally, "A pseudocount or a penalty gives finite estimates."
-    zeros = [
-        scope
-        for f, scope in enumerate(tally.scopes)
-        if tally.table(estimate.logs, f).min() == -np.inf
-    ]
-    if estimate.support:
-        where = tally.title(estimate.support[0][0])
-        cause = f"matching the data forces empty cells of {where} to probability zero"
-    elif zeros:
-        cause = (
-            f"some combinations of {tally.title(zeros[0])} never occur, and get probability zero"
-        )
-    elif estimate.finite is False:
-        cause = "some parameters grow without end, and those shown are where the search stopped"
-    elif unseen := {
-        x: [y for y in own if y not in tally.labels[x]]
-        for x, own in labels.items()
-        if own != tally.labels[x]
-    }:
-        cause, remedy = (
-            f"the labels {brief(unseen)} never occur, and get probability zero",
-            "A pseudocount avoids that.",
-        )
-    else:
-        return None
-    return f"No finite estimate exists: {cause}. {remedy}"
-
-
-def _caveats(task: Task, method: str, statistics: dict[str, Any], path: Path | None) -> list[str]:
-    tally, rows = task.tally, task.tally.rows
-    cells = statistics["df"] + statistics["n_parameters"] + 1 if statistics.get("df") else 0
-    notes = {
-        f"Left out for missing values: {tally.dropped:,.10g} cases.": tally.dropped,
-        "Rows with gaps were used, on the assumption that values are missing at random.": task.gaps,
-        "Weights count as numbers of cases: errors and tests do not allow for a survey's design.": (
-            rows is not None and (rows.weights % 1).any()
-        ),
-        "Pseudolikelihood approximates the maximum-likelihood estimate.": method
-        == "pseudolikelihood",
-        "The estimate comes from sampling, and varies with the seed.": method == "stochastic",
-        "The model is too wide for its likelihood to be computed.": not statistics,
-        "There are fewer cases than cells, so G² has no p-value; compare AIC or BIC.": cells
-        > tally.total,
-        "With under 5 cases to a cell, the p-value is rough.": cells <= tally.total < 5 * cells,
-        "The weakest penalty tried was the best.": path
-        and 0 < path.best == len(path.strengths) - 1,
-    }
-    return [note for note, applies in notes.items() if applies]
-
-# %% ../../../nbs/lib/learning/loglinear/api.ipynb #e08611e0
-def _result(
-    task: Task,
-    estimate: Estimate,
-    method: str,
-    strengths: Strengths,
-    path: Path | None,
-    labels: dict[Any, Labels],
-) -> Fit:
-    exact = (
-        estimate.converged and method in ("closed_form", "ipf", "gradient") and not task.pseudocount
-    )
-    details = Details(task, estimate, strengths.l2, exact and not strengths.sparse, path)
-    statistics = goodness(task, estimate, exact and not any(strengths), lambda: details.information)
-    limit = _why_not_finite(task, estimate, labels)
-    if not estimate.converged:
-        remedy = (
-            "a larger max_iter"
-            if method != "stochastic"
-            else 'a larger max_iter, or "pseudolikelihood"'
-        )
-        advice = limit or f"Try {remedy}; or a small l2, in case no finite estimate exists."
-        warnings.warn(f"{method} did not converge. {advice}", ConvergenceWarning, stacklevel=3)
-    elif limit:
-        warnings.warn(limit, stacklevel=3)
-    return Fit(
-        _network(task, estimate, labels, strengths.sparse),
-        method,
-        estimate.converged,
-        False if limit else estimate.finite,
-        read_only(np.array(estimate.history)),
-        task.tally.total,
-        *strengths,
-        tuple(filter(None, [limit, *_caveats(task, method, statistics, path)])),
-        details,
-        **statistics,
-    )
+def _regularization(pseudocount: Any, **given: Any) -> Regularization:
+    grids = {name: _grid(x, name) for name, x in given.items() if np.ndim(x)}
+    tuned = [name for name, x in given.items() if name in grids or str(x) == "cv"]
+    if len(tuned) > 1:
+        raise ValueError(f"only one penalty can be cross-validated; got {' and '.join(tuned)}")
+    fixed = Strengths(**{name: _amount(x, name) for name, x in given.items() if name not in tuned})
+    name = tuned[0] if tuned else ""
+    return Regularization(fixed, _amount(pseudocount, "pseudocount"), name, grids.get(name))
 
 # %% ../../../nbs/lib/learning/loglinear/api.ipynb #e47e7cca
 def fit(
@@ -259,35 +120,33 @@ def fit(
     seed : int or Generator
         For "stochastic" and for the folds.
     """
-    one_of(method, METHODS, "method")
+    one_of(method, ["auto", *METHODS], "method")
     one_of(missing, MISSING, "policy for missing values")
-    (strengths, grids), rng = _penalties(l1=l1, l2=l2, group_l1=group_l1), generator(seed)
-    limits = _amount(pseudocount, "pseudocount"), positive_number(tol, "tol")
-    most = 5000 if max_iter is None else whole_number(max_iter, "max_iter", 1)
+    encoding = Encoding(weights, states, missing)
+    prior = _regularization(pseudocount, l1=l1, l2=l2, group_l1=group_l1)
+    most = 0 if max_iter is None else whole_number(max_iter, "max_iter", 1)
+    control = Control(positive_number(tol, "tol"), most, generator(seed), Budget(progress=progress))
     if not hasattr(data, "columns"):
-        raise ValueError(
-            f"data must be a DataFrame with one row per case; got a {type(data).__name__}"
-        )
+        kind = type(data).__name__
+        raise ValueError(f"data must be a DataFrame with one row per case; got a {kind}")
     named = isinstance(weights, Hashable)
     terms = terms_of(cliques, features, [x for x in data.columns if not (named and x == weights)])
+
     if hasattr(data, "to_delayed"):
-        needs_rows = bool(grids) or missing == "em" or method == "pseudolikelihood"
-        whole = tally_partitions(data, terms, weights, states, missing, needs_rows)
+        needs_rows = bool(prior.tuned) or missing == "em" or method == "pseudolikelihood"
+        whole = count_partitions(data, terms, encoding, needs_rows)
     else:
-        rows = encode_rows(data, terms.names, weights=weights, states=states, missing=missing)
-        whole = Tally.of(rows.distinct(), terms.scopes)
-    tally = whole if pseudocount else without_unseen(whole, terms.free)
-    structure = terms.free, terms.cliques, *feature_matrix(terms, tally)
-    task = Task(tally, *structure, *limits, most, Budget(progress=progress))
-    method, path = _chosen_method(task, method, any(strengths) or bool(grids)), None
-    if method == "stochastic" and grids:
-        raise ValueError(
-            "sampling gives no held-out score to cross-validate; give the penalty a number"
-        )
-    if method == "stochastic" and max_iter is None:
-        task = replace(task, max_iter=STEPS)
-    for name, grid in grids.items():
-        path = cross_validate(task, method, strengths, name, grid, rng)
-        strengths = strengths._replace(**{name: float(path.strengths[path.best])})
-    estimate = path.estimates[path.best] if path else _estimate(task, method, strengths, rng)
-    return _result(task, estimate, method, strengths, path, whole.labels)
+        rows = encode_rows(data, terms.names, **encoding._asdict())
+        whole = SufficientStatistics.of(rows.distinct(), terms.scopes)
+    stats = whole if pseudocount else without_unseen(whole, terms.free)
+    problem = FitProblem.of(stats, terms, prior, progress)
+
+    chosen, path = _choose_method(problem, method), None
+    control = control._replace(max_iter=most or chosen.max_iter)
+    if prior.tuned:
+        if chosen.objective is None:
+            lack = f'method="{chosen.name}" gives no held-out score to cross-validate'
+            raise ValueError(f"{lack}; give the penalty a number")
+        path = cross_validate(problem, chosen.objective, control)
+    estimate = path.estimates[path.best] if path else chosen.solve(problem, control)
+    return result_of(Information(problem, estimate), chosen, path, whole.labels)

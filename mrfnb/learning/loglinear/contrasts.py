@@ -18,7 +18,7 @@ from ...base.arguments import Array
 from ...base.memory import require_memory
 from ...base.sparse import from_triplets
 from ..data.formula import Scope
-from .problem import Task
+from .problem import Estimate, FitProblem
 
 # %% ../../../nbs/lib/learning/loglinear/contrasts.ipynb #c4ecd8f8
 @cache
@@ -40,53 +40,56 @@ def _products(shape: tuple[int, ...], varying: tuple[bool, ...]) -> tuple[Array,
     return block.data, block.row.astype(np.int64), block.col.astype(np.int64)
 
 # %% ../../../nbs/lib/learning/loglinear/contrasts.ipynb #4e548129
-def effect_sizes(task: Task) -> dict[Scope, int]:
+def effect_sizes(problem: FitProblem) -> dict[Scope, int]:
     """Each effect's scope, smallest first, with its number of free parameters."""
-    sizes, found = task.tally.frame.sizes.tolist(), dict[Scope, int]()
-    for f in task.tables:
-        scope = [v for v in task.tally.scopes[f] if sizes[v] > 1]
+    sizes, found = problem.stats.flat.sizes.tolist(), dict[Scope, int]()
+    for f in problem.tables:
+        scope = [v for v in problem.stats.scopes[f] if sizes[v] > 1]
         for order in range(1, len(scope) + 1):
             found |= {s: math.prod(sizes[v] - 1 for v in s) for s in combinations(scope, order)}
     return dict(sorted(found.items(), key=lambda item: len(item[0])))
 
 # %% ../../../nbs/lib/learning/loglinear/contrasts.ipynb #69973d29
 class Effects:
-    """A basis for a task's parameters: the contrasts of every effect, and then the features."""
+    """A basis for a problem's parameters: the contrasts of every effect, and then the features."""
 
-    def __init__(self, task: Task) -> None:
-        self.task, tally, sizes = task, task.tally, task.tally.frame.sizes.tolist()
-        shapes = {f: tuple(sizes[v] for v in tally.scopes[f]) for f in task.tables}
+    def __init__(self, problem: FitProblem) -> None:
+        self.problem, stats = problem, problem.stats
+        shapes = {f: tuple(stats.shape(stats.scopes[f]).tolist()) for f in problem.tables}
         entries = sum(math.prod(k * (1 + math.log2(k)) for k in own) for own in shapes.values())
         require_memory(200 * entries, "listing every effect", "use smaller cliques")
-        self.sizes = effect_sizes(task)
+        self.sizes = effect_sizes(problem)
         first = dict(zip(self.sizes, np.cumsum([0, *self.sizes.values()])))
         self.orders = np.repeat([len(scope) for scope in self.sizes], list(self.sizes.values()))
         blocks = []
         for f, shape in shapes.items():
             for varying in product(*([False, True][:k] for k in shape)):
-                if scope := tuple(v for v, own in zip(tally.scopes[f], varying) if own):
+                if scope := tuple(v for v, own in zip(stats.scopes[f], varying) if own):
                     values, cells, columns = _products(shape, varying)
-                    blocks.append((values, tally.cells(f).start + cells, first[scope] + columns))
-        spread = from_triplets(blocks, (len(tally.counts), len(self.orders)))
-        self.reading = (spread / task.table_size[:, None]).T.tocsr()  # from tables to coefficients
-        self.copies = np.rint((self.reading * spread.T).sum(axis=1))  # tables that hold each
-        self.basis = sparse.hstack([spread / self.copies, task.features], "csr")
+                    blocks.append((values, stats.cells(f).start + cells, first[scope] + columns))
+        spread = from_triplets(blocks, (len(stats.counts), len(self.orders)))
+        self.projection = (spread / problem.table_size[:, None]).T.tocsr()  # tables to effects
+        self.copies = np.rint((self.projection * spread.T).sum(axis=1))  # tables that hold each
+        self.basis = sparse.hstack([spread / self.copies, problem.features], "csr")
 
-    def coefficients(self, logs: Array, theta: Array) -> Array:
-        """The coordinates of an estimate. On a limit's support, a zero can stand for anything."""
-        weights = theta[len(theta) - len(self.task.feature_names) :]
-        return np.append(self.reading @ np.where(logs > -np.inf, logs, 0), weights)
+    def values(self, estimate: Estimate) -> Array:
+        """An estimate's parameters, in the order of `report`. A zero can stand for anything."""
+        logs, theta = estimate.logs, estimate.theta
+        effects = self.projection @ np.where(logs > -np.inf, logs, 0)
+        weights = theta[len(theta) - len(self.problem.feature_names) :]
+        return self.report[1] @ np.append(effects, weights)
 
     @cached_property
     def report(self) -> tuple[list[str], Any]:
         """A name for each cell of each effect and each feature, and the matrix that gives them."""
-        labels, names, blocks, first = list(self.task.tally.labels.items()), list[str](), [], 0
+        labels = list(self.problem.stats.labels.items())
+        names, blocks, first = list[str](), [], 0
         for scope, size in self.sizes.items():
             axes = [[f"{labels[v][0]}[{x}]" for x in labels[v][1]] for v in scope]
             values, cells, columns = _products(tuple(map(len, axes)), (True,) * len(axes))
             blocks.append((values, len(names) + cells, first + columns))
             names, first = names + [":".join(cell) for cell in product(*axes)], first + size
-        count = np.arange(len(self.task.feature_names))
+        count = np.arange(len(self.problem.feature_names))
         blocks.append((np.ones(len(count)), len(names) + count, first + count))
-        names += self.task.feature_names
+        names += self.problem.feature_names
         return names, from_triplets(blocks, (len(names), first + len(count)))

@@ -6,6 +6,7 @@
 __all__ = ['MOST_PARAMETERS', 'MOST_WORK', 'feature_covariance', 'Information']
 
 # %% ../../../nbs/lib/learning/loglinear/fisher_information.ipynb #3f1ede72
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,60 +17,64 @@ from ...base.errors import TooLargeError
 from ...base.memory import require_memory
 from ...base.sparse import from_triplets
 from .contrasts import Effects
-from .likelihood import Exact
-from .problem import Estimate, Support, Task, observed
+from .problem import Estimate, FitProblem, Support
 from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/loglinear/fisher_information.ipynb #99200683
-MOST_PARAMETERS, MOST_WORK = 4000, 1e11
+MOST_PARAMETERS = 4000  # the matrix is dense, and its eigenvectors take cubic time
+MOST_WORK = 1e11  # multiplications in matrix products, which is some seconds
 
 
-def _require_room(task: Task, count: int) -> None:
-    cells = [float(task.tally.frame.sizes[list(c)].prod(dtype=float)) for c in task.tree.cliques]
+def _require_room(problem: FitProblem, count: int) -> None:
+    cells = [float(problem.stats.shape(c).prod(dtype=float)) for c in problem.tree.cliques]
     if count > MOST_PARAMETERS or sum(cells) * count**2 > MOST_WORK:
-        what = f"the covariance of {count:,} parameters at width {task.plan.width}"
+        what = f"the covariance of {count:,} parameters at width {problem.network.plan.width}"
         raise TooLargeError(f"{what} is too much work; fit a smaller model, or bootstrap the rows")
     require_memory(40 * max(cells) * count, "the parameters' covariance", "fit a smaller model")
 
 
-def feature_covariance(task: Task, logs: Array, support: Support, basis: Any) -> Array:
+def feature_covariance(problem: FitProblem, logs: Array, support: Support, basis: Any) -> Array:
     """The covariance, under a model, of the columns of `basis` summed over all tables."""
-    tally, tree, sizes, count = task.tally, task.tree, task.tally.frame.sizes, basis.shape[1]
-    _require_room(task, count)
-    blanks = [(clique, np.zeros(sizes[list(clique)])) for clique in tree.cliques]
-    marginals = Exact(task, support + blanks)(logs)[1]
+    stats, tree, count = problem.stats, problem.tree, basis.shape[1]
+    _require_room(problem, count)
+    blanks = [(clique, np.zeros(stats.shape(clique))) for clique in tree.cliques]
+    marginals = problem.network.with_factors(support + blanks).marginals(logs)[1]
     waiting: list[list[Any]] = [[] for _ in blanks]  # (scope, columns, their values by cell)
-    for f, (scope, home) in enumerate(zip(tally.scopes, tree.homes)):
-        columns = np.unique((block := basis[tally.cells(f)]).indices)
+    for f, (scope, home) in enumerate(zip(stats.scopes, tree.homes)):
+        columns = np.unique((block := basis[stats.cells(f)]).indices)
         waiting[home].append((scope, columns, block[:, columns].toarray().T))
-    covariance, surprises = np.zeros((count, count)), []
+    covariance, increments = np.zeros((count, count)), []
     for c, (clique, blank) in reversed(list(enumerate(blanks))):
         marginals, p = marginals[: -blank.size], marginals[-blank.size :]
         totals = np.zeros((count, blank.size))
         for scope, columns, values in waiting.pop():
-            totals[columns] += values[:, cells_within(sizes, clique, scope)]
-        given = cells_within(sizes, clique, tree.separators[c])
+            totals[columns] += values[:, cells_within(stats.flat.sizes, clique, scope)]
+        given = cells_within(stats.flat.sizes, clique, tree.separators[c])
         conditional = p / np.bincount(given, p)[given].clip(1e-300)
-        means = totals @ from_triplets(
-            [(conditional, np.arange(len(p)), given)], (len(p), given[-1] + 1)
-        )
-        surprises.append((totals - means[:, given]) * np.sqrt(p))
-        if not c or sum(own.shape[1] for own in surprises) > 1000:  # one product for many cliques
-            batch, surprises = np.hstack(surprises), []
+        averaging = [(conditional, np.arange(len(p)), given)]
+        means = totals @ from_triplets(averaging, (len(p), given[-1] + 1))
+        increments.append((totals - means[:, given]) * np.sqrt(p))
+        if not c or sum(own.shape[1] for own in increments) > 1000:  # one product for many cliques
+            batch, increments = np.hstack(increments), []
             covariance += batch @ batch.T
         if c:
             waiting[tree.parents[c]].append((tree.separators[c], slice(None), means))
     return covariance
 
-# %% ../../../nbs/lib/learning/loglinear/fisher_information.ipynb #ef946419
+# %% ../../../nbs/lib/learning/loglinear/fisher_information.ipynb #3381e34a
+@dataclass(frozen=True, eq=False)
 class Information:
-    """The curvature at an estimate, in the coordinates of `effects`."""
+    """The curvature at an estimate, and what follows from it. Nothing is computed until asked."""
 
-    def __init__(self, effects: Effects, estimate: Estimate, l2: float) -> None:
-        self.effects, self.task, self.estimate, self.l2 = effects, effects.task, estimate, l2
+    problem: FitProblem
+    estimate: Estimate
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.problem)
 
     def _covariance(self, logs: Array) -> Array:
-        return feature_covariance(self.task, logs, self.estimate.support, self.effects.basis)
+        return feature_covariance(self.problem, logs, self.estimate.support, self.effects.basis)
 
     @cached_property
     def _fitted(self) -> Array:
@@ -78,39 +83,43 @@ class Information:
     @cached_property
     def directions(self) -> tuple[Array, Array, Array]:
         """Each coordinate's unit; in those units, the determined directions and the others."""
-        even = self._covariance(np.where(self.estimate.logs > -np.inf, 0.0, -np.inf))
-        size = np.sqrt((self.effects.basis**2).T @ (1 / self.task.table_size))
-        spread = np.sqrt(np.diag(even + self._fitted))
+        both = self._fitted + self._covariance(np.where(self.estimate.logs > -np.inf, 0.0, -np.inf))
+        size = np.sqrt((self.effects.basis**2).T @ (1 / self.problem.table_size))
+        spread = np.sqrt(np.diag(both))
         unit = 1 / np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1))
-        values, vectors = np.linalg.eigh((even + self._fitted) * np.outer(unit, unit))
+        values, vectors = np.linalg.eigh(both * np.outer(unit, unit))
         return unit, vectors[:, values > 1e-10], vectors[:, values <= 1e-10]
 
-    def _lost_to_gaps(self) -> Array:
-        task, basis, logs = self.task, self.effects.basis, self.estimate.logs
-        if not task.gaps:
-            return np.zeros(1)
-        rows = []
+    def _missing_information(self) -> Array:
+        e_step, basis, logs, rows = self.problem.e_step, self.effects.basis, self.estimate.logs, []
         for j, step in enumerate(1e-4 * self.directions[0]):
             nudge = step * basis[:, [j]].toarray().ravel()
-            change = observed(task, logs + nudge)[1] - observed(task, logs - nudge)[1]
-            rows.append(basis.T @ change / (2 * step))
+            rows.append(basis.T @ (e_step(logs + nudge)[1] - e_step(logs - nudge)[1]) / (2 * step))
         return np.array(rows)
 
-    @cached_property
-    def root(self) -> tuple[Array, Array]:
-        """R such that the covariance is R @ R.T, and the directions that it says nothing about."""
-        effects, unit = self.effects, self.directions[0]
-        prior = np.append(
-            (effects.orders > 1) / effects.copies, np.ones(len(self.task.feature_names))
-        )
-        curvature = (
-            self.task.total * self._fitted - self._lost_to_gaps() + np.diag(2 * self.l2 * prior)
-        )
-        values, vectors = np.linalg.eigh(curvature * np.outer(unit, unit))
-        known = values > self.task.total * (1e-7 if self.task.gaps else 1e-12)
-        return unit[:, None] * vectors[:, known] / np.sqrt(values[known]), vectors[:, ~known]
-
-    def undetermined(self, matrix: Any, directions: Array) -> Array:
-        """Which rows of `matrix`, as combinations of coordinates, move along these directions."""
-        scaled = matrix * self.directions[0]
+    def _moves_along(self, directions: Array) -> Array:
+        """Which of the reported parameters change along these directions."""
+        scaled = self.effects.report[1] * self.directions[0]
         return ((scaled @ directions) ** 2).sum(axis=1) > 1e-8 * (scaled * scaled).sum(axis=1)
+
+    def undetermined(self) -> Array:
+        """Which of the reported parameters a limit leaves open."""
+        try:
+            return self._moves_along(self.directions[2])
+        except TooLargeError:  # then give up every effect of a table that holds a zero
+            touched = abs(self.effects.projection) @ (self.estimate.logs == -np.inf)
+            features = np.ones(len(self.problem.feature_names))
+            return abs(self.effects.report[1]) @ np.append(touched, features) > 0
+
+    @cached_property
+    def root(self) -> Array:
+        """R such that the reported parameters have the covariance R @ R.T; NaN if undetermined."""
+        problem, effects, unit = self.problem, self.effects, self.directions[0]
+        prior = np.append((effects.orders > 1) / effects.copies, [1.0] * len(problem.feature_names))
+        curvature = problem.total * self._fitted + np.diag(2 * self.estimate.strengths.l2 * prior)
+        if problem.incomplete:
+            curvature -= self._missing_information()
+        values, vectors = np.linalg.eigh(curvature * np.outer(unit, unit))
+        known = values > problem.total * (1e-7 if problem.incomplete else 1e-12)
+        root = effects.report[1] @ (unit[:, None] * vectors[:, known] / np.sqrt(values[known]))
+        return np.where(self._moves_along(vectors[:, ~known])[:, None], np.nan, root)

@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 from ...base.arguments import Array
 
 # %% ../../../nbs/lib/learning/optimize/facial_set.ipynb #b1c708da
-MOST_COEFFICIENTS = 2_000_000
+MOST_COEFFICIENTS = 2_000_000  # callers pose no larger program, lest it dwarf the fit
 
 
 def facial_set(constraints: Any, occupied: Array) -> Array | None:

@@ -16,6 +16,9 @@ from ...base.arguments import Array
 from .penalties import Penalty
 
 # %% ../../../nbs/lib/learning/optimize/proximal_lbfgs.ipynb #49ccc0a4
+Objective = Callable[[Array], tuple[float, Array]]  # a value and its gradient
+
+
 def _quasi_newton(residual: Array, memory: deque[tuple[Array, Array]], moving: Array) -> Array:
     """The step that would cancel `residual`, judging by remembered steps and their effects."""
     pairs = [(s[moving], y[moving]) for s, y in memory] if not moving.all() else list(memory)
@@ -32,7 +35,8 @@ def _quasi_newton(residual: Array, memory: deque[tuple[Array, Array]], moving: A
     return step
 
 # %% ../../../nbs/lib/learning/optimize/proximal_lbfgs.ipynb #beadb59a
-Objective = Callable[[Array], tuple[float, Array]]  # a value and its gradient
+MEMORY = 30  # pairs; an evaluation costs an inference, beside which a long memory is cheap
+LONGEST_STEP = 2.0  # in any one parameter; keeps a poor early estimate from overflowing exp
 
 
 class _Point(NamedTuple):
@@ -51,14 +55,14 @@ def proximal_lbfgs(
         value, gradient = smooth(x * unit)
         return _Point(x, value, gradient * unit)
 
-    def safe_step(p: _Point) -> tuple[Array, float]:
+    def prox_step(p: _Point) -> tuple[Array, float]:
         z = penalty.proximal((p.x - length * p.gradient) * unit, length * unit**2) / unit
         bound = p.value + (z - p.x) @ (p.gradient + (z - p.x) / (2 * length))
         return z, float(bound) + penalty(z * unit)
 
     here = at(theta / unit)
     while True:
-        z, envelope = safe_step(here)
+        z, envelope = prox_step(here)
         safe, residual, rounding = at(z), here.x - z, 1e-13 * (1 + abs(here.value))
         gain, value = residual @ residual / (40 * length), safe.value + penalty(z * unit)
         if not value <= envelope - gain + rounding and length > 1e-12:
@@ -66,15 +70,12 @@ def proximal_lbfgs(
             memory.clear()
             continue
         yield z * unit, value, float(np.abs(residual).max(initial=0)) / length
-        bold = here.x + _quasi_newton(residual, memory, z != 0) - z
-        bold /= max(1, np.abs(bold).max(initial=0) / LONGEST_STEP)
-        trials = (at(z + bold / 3**k) for k in range(5))
-        there = next((p for p in trials if safe_step(p)[1] <= envelope - gain / 2 + rounding), safe)
-        memory.append((there.x - here.x, there.x - safe_step(there)[0] - residual))
+        jump = here.x + _quasi_newton(residual, memory, z != 0) - z
+        jump /= max(1, np.abs(jump).max(initial=0) / LONGEST_STEP)
+        trials = (at(z + jump / 3**k) for k in range(5))
+        there = next((p for p in trials if prox_step(p)[1] <= envelope - gain / 2 + rounding), safe)
+        memory.append((there.x - here.x, there.x - prox_step(there)[0] - residual))
         here = there
-
-
-MEMORY, LONGEST_STEP = 30, 2.0
 
 # %% ../../../nbs/lib/learning/optimize/proximal_lbfgs.ipynb #fd7b32fc
 def run_to_tolerance(
