@@ -92,10 +92,12 @@ def test_cross_validation_finds_a_penalty_that_predicts_well():
     assert chosen.plot().get_xlabel() == "strength of l1"
 
 
-def test_sampling_keeps_exact_zeros():
+@pytest.mark.parametrize("seed", range(3))
+def test_sampling_keeps_exact_zeros(seed):
+    """The same six edges are kept from l1=148 to 220, so at 180 none is within noise of zero."""
     model, rows = spin_glass((2, 3), 1000)
     exact, sampled = (
-        mrf.fit(rows, ".^2", l1=150, method=m, max_iter=1000, seed=0)
+        mrf.fit(rows, ".^2", l1=180, method=m, max_iter=1000, seed=seed)
         for m in ("gradient", "stochastic")
     )
     assert couplings(sampled.model) == pytest.approx(couplings(exact.model), abs=0.02)
