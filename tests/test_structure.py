@@ -12,9 +12,10 @@ from scipy.stats import chi2, chi2_contingency
 
 import mrfnb as mrf
 from mrfnb.learning.data.dataset import Dataset
+from mrfnb.learning.loglinear.contrasts import contrasts
 from mrfnb.learning.structure.bayesian import chain
 from mrfnb.learning.structure.logistic import Regression
-from mrfnb.learning.structure.logistic_kernels import contrasts, predictors
+from mrfnb.learning.structure.logistic_kernels import predictors
 
 METHODS = ["l1", "tests", "chow_liu", "stepwise", "bayes"]
 
@@ -53,13 +54,13 @@ def test_a_planted_grid_is_recovered_with_its_couplings(method, seed):
 
 
 @pytest.mark.parametrize("method", ["l1", "tests"])
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_independent_columns_stay_apart(method, gaps):
+@pytest.mark.parametrize("missing_share", [0, 0.1])
+def test_independent_columns_stay_apart(method, missing_share):
     rng = np.random.default_rng(0)
     columns = {
         v: rng.choice(k, 600, p=rng.dirichlet(np.ones(k))) for v, k in enumerate([2, 2, 3] * 8)
     }
-    frame = pd.DataFrame(columns).mask(rng.random((600, 24)) < gaps)
+    frame = pd.DataFrame(columns).mask(rng.random((600, 24)) < missing_share)
     assert len(mrf.learn_structure(frame, method=method, missing="em", seed=0).edges) <= 1
 
 
@@ -163,23 +164,23 @@ def test_bayes_says_when_its_chains_disagree():
     assert not found.converged and nx.is_chordal(found.graph)
 
 
-@pytest.mark.parametrize("criterion, price", [("aic", 1), ("bic", np.log(500) / 2)])
-def test_stepwise_and_chow_liu_find_the_best_small_graph(criterion, price):
+@pytest.mark.parametrize("criterion, penalty", [("aic", 1), ("bic", np.log(500) / 2)])
+def test_stepwise_and_chow_liu_find_the_best_small_graph(criterion, penalty):
     frame = mixed_ring(500, (2, 3, 2, 3), seed=3, scale=1.2)[1]
     counts, graphs = counter(frame), list(chordal_graphs(4))
 
-    def score(graph, price):
+    def score(graph, penalty):
         return decomposed(
-            graph, lambda s: xlogy(counts(s), counts(s) / 500).sum() - price * counts(s).size
+            graph, lambda s: xlogy(counts(s), counts(s) / 500).sum() - penalty * counts(s).size
         )
 
     found = mrf.learn_structure(frame, method="stepwise", criterion=criterion)
-    assert edge_set(found.graph) == edge_set(max(graphs, key=lambda g: score(g, price)))
+    assert edge_set(found.graph) == edge_set(max(graphs, key=lambda g: score(g, penalty)))
     tree = max(filter(nx.is_tree, graphs), key=lambda g: score(g, 0))
     assert edge_set(mrf.learn_structure(frame, method="chow_liu").graph) == edge_set(tree)
 
 
-def test_stepwise_escapes_the_greedy_summit_of_the_heart_data(data):
+def test_stepwise_escapes_the_local_maximum_of_the_heart_data(data):
     """Enumerating all 18,154 chordal graphs gives the best BIC to this one."""
     table = pd.read_csv(data / "tables/reinis.csv")
     found, greedy = (

@@ -86,6 +86,11 @@ class Dataset:
         """How many of each variable's states occur."""
         return np.array([np.count_nonzero(own) for own in self.shares])
 
+    @property
+    def varying(self) -> Array:
+        """The variables that take two states or more. No other can have an edge."""
+        return np.flatnonzero(self.seen > 1)
+
     def weighted(self, weights: Array) -> Self:
         """The same rows and labels with other weights. Rows of weight zero are left out."""
         kept = weights > 0

@@ -8,7 +8,7 @@ __all__ = ['LearnedNetwork', 'has_order', 'trend', 'labelled']
 # %% ../../../nbs/lib/learning/structure/results.ipynb #9d6b7982
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -16,12 +16,13 @@ import pandas as pd
 
 from ...base.arguments import Array
 from ...base.display import MOST_ROWS, html_table
-from ...base.drawing import Axes, draw
-from ..data.dataset import Dataset
-from .estimate import Finding, Pair, edge_weight, pair_effects
+from .estimate import Estimate, edge_weight
 from ...model.factor import Factor
 from ...model.network import MarkovNetwork
 from ...model.states import Labels, label_array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # %% ../../../nbs/lib/learning/structure/results.ipynb #a7b39f27
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,29 +70,30 @@ class LearnedNetwork:
 
     def _headline(self) -> str:
         size = f"{len(self.edges):,} edge{'s' * (len(self.edges) != 1)} among {len(self.graph):,} variables"
-        doubt = "" if self.converged else "; NOT converged"
-        return f"{size}, from {self.n_cases:,.0f} cases: {self.account}{doubt}"
+        caveat = "" if self.converged else "; NOT converged"
+        return f"{size}, from {self.n_cases:,.0f} cases: {self.account}{caveat}"
 
     def __repr__(self) -> str:
         return f"<{self._headline()}>"
 
     def _repr_html_(self) -> str:
-        rows = self.edges.head(MOST_ROWS).round(
-            {"weight": 3, "low": 3, "high": 3, "probability": 3}
-        )
-        return html_table(
-            self._headline(), list(rows), rows.to_numpy(object).tolist(), len(self.edges)
-        )
+        digits = dict.fromkeys(["weight", "low", "high", "probability"], 3)
+        rows = self.edges.head(MOST_ROWS).round(digits).to_numpy(object).tolist()
+        return html_table(self._headline(), list(self.edges), rows, len(self.edges))
 
     def plot(
-        self, ax: Axes | None = None, *, pos: Any = None, penalty: float | None = None
-    ) -> Axes:
+        self, ax: "Axes | None" = None, *, pos: Any = None, penalty: float | None = None
+    ) -> "Axes":
         """Draw the network. `pos` places the nodes; `penalty` draws the nearest row of `path`."""
-        return draw(self, ax, pos=pos, penalty=penalty)
+        from mrfnb.plot.learned import learned_network
 
-    def plot_path(self, ax: Axes | None = None) -> Axes:
+        return learned_network(self, ax, pos, penalty)
+
+    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each pair's weight against the penalty, for the method "l1"."""
-        return draw(self, ax, view="path")
+        from mrfnb.plot.learned import learned_path
+
+        return learned_path(self, ax)
 
 # %% ../../../nbs/lib/learning/structure/results.ipynb #5b651257
 def has_order(labels: Labels, dtype: Any) -> bool:
@@ -110,65 +112,41 @@ def trend(theta: Array, p: Array, q: Array) -> int:
     return int(np.sign(along)) if 2 * along**2 >= (a @ a) * (b @ b) * (table**2).sum() else 0
 
 # %% ../../../nbs/lib/learning/structure/results.ipynb #8b33f1ee
-def _edge_table(
-    found: Finding,
-    cases: Dataset,
-    names: pd.Index,
-    ordered: list[bool],
-    resamples: list[dict[Pair, float]],
-) -> pd.DataFrame:
-    effects = pair_effects(found.tables, cases.shares)
-    u, v = np.array(list(effects), int).reshape(-1, 2).T
-    signs = [
-        trend(theta, cases.shares[a], cases.shares[b]) * (ordered[a] and ordered[b])
-        for (a, b), theta in effects.items()
-    ]
+def _edge_table(estimate: Estimate, names: pd.Index, ordered: list[bool]) -> pd.DataFrame:
+    thetas, shares = estimate.interactions(), estimate.data.shares
+    u, v = np.array(list(thetas), int).reshape(-1, 2).T
+    signs = [trend(thetas[a, b], shares[a], shares[b]) * ordered[a] * ordered[b] for a, b in thetas]
     table = pd.DataFrame({"source": names[u], "target": names[v]})
-    table["weight"], table["sign"] = (
-        np.array([*map(edge_weight, effects.values())]),
-        np.array(signs, int),
-    )
-    for name, matrix in found.per_pair.items():
-        table[name] = matrix[u, v]
-    if resamples:
-        weights = np.array([[own.get(pair, 0.0) for pair in effects] for own in resamples])
-        table["low"], table["high"] = np.quantile(weights, [0.025, 0.975], axis=0)
+    table["weight"] = np.array([*map(edge_weight, thetas.values())])
+    table["sign"] = np.array(signs, int)
+    table = table.assign(**{name: matrix[u, v] for name, matrix in estimate.per_pair.items()})
     return table.sort_values("weight", key=abs, ascending=False, kind="stable", ignore_index=True)
 
-# %% ../../../nbs/lib/learning/structure/results.ipynb #2bba9998
+
 def labelled(
-    found: Finding,
-    method: str,
-    rows: Dataset,
-    cases: Dataset,
-    ordered: list[bool],
-    resamples: list[dict[Pair, float]],
+    estimate: Estimate, method: str, n_cases: float, ordered: list[bool]
 ) -> LearnedNetwork:
-    """Put the names back on a finding. `resamples` holds each bootstrap's edge weights."""
-    names = pd.Index(label_array(rows.names), tupleize_cols=False)
+    """Put the names back on an estimate. `ordered` says whose labels run from low to high."""
+    variables, labels, tables = estimate.data.names, estimate.data.labels, estimate.tables
+    if [scope for scope, _ in tables[: len(labels)]] != [[v] for v in range(len(labels))]:
+        uniform = [([v], np.zeros(size)) for v, size in enumerate(estimate.data.sizes)]
+        tables = uniform + tables  # so that the variables come in the order of the columns
     factors = [
-        Factor.from_log([rows.names[v] for v in scope], logs, states=rows.labels)
-        for scope, logs in found.tables
+        Factor.from_log([variables[v] for v in s], logs, states=labels) for s, logs in tables
     ]
-    first = [
-        Factor([name], np.ones(len(own)), states=rows.labels) for name, own in rows.labels.items()
-    ]
-    if [scope for scope, _ in found.tables[: len(names)]] != [[v] for v in range(len(names))]:
-        factors = first + factors  # so that the variables come in the order of the columns
-    edges, graph = _edge_table(found, cases, names, ordered, resamples), nx.empty_graph(rows.names)
-    graph.add_edges_from(
-        (row.pop("source"), row.pop("target"), row) for row in edges.to_dict("records")
-    )
-    extras = {
-        field: pd.DataFrame(found.per_pair[key], names, names)
-        for field, key in [("probabilities", "probability"), ("stability", "stability")]
-        if key in found.per_pair
-    }
-    if found.path is not None:
-        penalties, pairs, weights = found.path
+    names = pd.Index(label_array(variables), tupleize_cols=False)
+    edges, graph = _edge_table(estimate, names, ordered), nx.empty_graph(variables)
+    for row in edges.to_dict("records"):
+        graph.add_edge(row.pop("source"), row.pop("target"), **row)
+    extras = {}
+    for field, key in ("probabilities", "probability"), ("stability", "stability"):
+        if key in estimate.per_pair:
+            extras[field] = pd.DataFrame(estimate.per_pair[key], names, names)
+    if estimate.path is not None:
+        penalties, pairs, weights = estimate.path
         ends = np.array(pairs, int).reshape(-1, 2).T
         columns = pd.MultiIndex([names, names], ends, names=["source", "target"])
         extras["path"] = pd.DataFrame(weights, pd.Index(penalties, name="penalty"), columns)
-        extras["penalties"] = pd.Series(found.chosen, names, name="penalty")
-    model, settled = MarkovNetwork(factors), not found.doubts
-    return LearnedNetwork(graph, model, edges, method, found.account, settled, rows.total, **extras)
+        extras["penalties"] = pd.Series(estimate.penalties, names, name="penalty")
+    model, account, converged = MarkovNetwork(factors), estimate.account, not estimate.warnings
+    return LearnedNetwork(graph, model, edges, method, account, converged, n_cases, **extras)
