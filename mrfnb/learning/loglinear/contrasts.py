@@ -24,7 +24,7 @@ from .problem import Estimate, FitProblem
 @cache
 def contrasts(k: int) -> Array:
     """(k, k - 1). For two labels it is the column (-1, +1)."""
-    columns, spans = np.zeros((k, k - 1)), [(0, k)] * (k > 1)
+    columns, spans = np.zeros((k, k - 1)), [(0, k)] if k > 1 else []
     for j, (low, high) in enumerate(spans):
         middle = (low + high) // 2
         columns[low:middle, j], columns[middle:high, j] = middle - high, middle - low

@@ -16,15 +16,9 @@ from ...base.compiled import kernel
 from ...base.parallel import Jobs
 from ...base.streams import new_key, uniform
 from ..data.dataset import Dataset
-from mrfnb.learning.structure.chordal import (
-    can_toggle,
-    graph_score,
-    smoothed_tables,
-    toggle,
-    toggle_gain,
-)
+from .chordal import can_toggle, smoothed_tables, toggle, toggle_gain
 from .estimate import Estimate
-from .scores import Scorer, scorer
+from .scores import Scorer, graph_score, scorer
 from .stepwise import stepwise_graph
 
 # %% ../../../nbs/lib/learning/structure/bayesian.ipynb #1d9291b2
@@ -137,6 +131,5 @@ def graph_posterior(
     tables = smoothed_tables(data, best, prior_size)
     estimate = Estimate(data, tables, account, per_pair={"probability": edges})
     problem = "the chains disagree, so the edge probabilities are rough"
-    return estimate.warning_if(
-        error > MOST_ERROR, f"{problem}; raise max_iter or use fewer columns"
-    )
+    way_out = "raise max_iter or use fewer columns"
+    return estimate.warning_if(error > MOST_ERROR, f"{problem}; {way_out}")

@@ -42,11 +42,8 @@ def _statistics(table: Array) -> tuple[float, ...]:
             for j in range(width):
                 rows[i] += counts[i, j]
                 columns[j] += counts[i, j]
-        n, (r, row_sum), (c, column_sum) = (
-            rows.sum(),
-            _nonzero_totals(rows),
-            _nonzero_totals(columns),
-        )
+        (r, row_sum), (c, column_sum) = _nonzero_totals(rows), _nonzero_totals(columns)
+        n = rows.sum()
         if r < 2 or c < 2:
             continue
         for i in range(height):
@@ -86,10 +83,9 @@ def ci_statistics(
     lines = strata * height + a
     for b in others:
         width = int(b.max()) + 1
-        require_memory(
-            8 * count * height * width, "the table of counts", "test fewer columns at once"
-        )
-        counts = np.bincount(lines * width + b, weights, count * height * width)
+        cells = count * height * width
+        require_memory(8 * cells, "the table of counts", "test fewer columns at once")
+        counts = np.bincount(lines * width + b, weights, cells)
         yield Statistics(*_statistics(counts.reshape(count, height, width)))
 
 

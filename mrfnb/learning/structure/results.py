@@ -8,7 +8,7 @@ __all__ = ['LearnedNetwork', 'has_order', 'trend', 'labelled']
 # %% ../../../nbs/lib/learning/structure/results.ipynb #9d6b7982
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -16,13 +16,11 @@ import pandas as pd
 
 from ...base.arguments import Array
 from ...base.display import MOST_ROWS, html_table
+from ...base.drawing import Axes, draw
 from .estimate import Estimate, edge_weight
 from ...model.factor import Factor
 from ...model.network import MarkovNetwork
 from ...model.states import Labels, label_array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../../nbs/lib/learning/structure/results.ipynb #a7b39f27
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,18 +80,14 @@ class LearnedNetwork:
         return html_table(self._headline(), list(self.edges), rows, len(self.edges))
 
     def plot(
-        self, ax: "Axes | None" = None, *, pos: Any = None, penalty: float | None = None
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, pos: Any = None, penalty: float | None = None
+    ) -> Axes:
         """Draw the network. `pos` places the nodes; `penalty` draws the nearest row of `path`."""
-        from mrfnb.plot.learned import learned_network
+        return draw(self, ax, pos=pos, penalty=penalty)
 
-        return learned_network(self, ax, pos, penalty)
-
-    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_path(self, ax: Axes | None = None) -> Axes:
         """Draw each pair's weight against the penalty, for the method "l1"."""
-        from mrfnb.plot.learned import learned_path
-
-        return learned_path(self, ax)
+        return draw(self, ax, view="path")
 
 # %% ../../../nbs/lib/learning/structure/results.ipynb #5b651257
 def has_order(labels: Labels, dtype: Any) -> bool:

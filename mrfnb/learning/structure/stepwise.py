@@ -18,15 +18,9 @@ from ...base.compiled import kernel
 from ...base.parallel import Jobs
 from ...graphs.union_find import root_of
 from ..data.dataset import Dataset
-from mrfnb.learning.structure.chordal import (
-    can_toggle,
-    graph_score,
-    smoothed_tables,
-    toggle,
-    toggle_gain,
-)
+from .chordal import can_toggle, smoothed_tables, toggle, toggle_gain
 from .estimate import Estimate
-from .scores import Scorer, scorer
+from .scores import Scorer, graph_score, scorer
 
 # %% ../../../nbs/lib/learning/structure/stepwise.ipynb #00a24d79
 LEAST_GAIN = 1e-6

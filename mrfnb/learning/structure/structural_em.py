@@ -56,11 +56,10 @@ def structural_em(
     if data.codes.min() >= 0:
         return search(data)
     copies, seed = _completions(data), int(rng.integers(2**63))
-    require_memory(
-        8 * copies.sum() * len(data.sizes), "imputing the missing values", "use fewer rows"
-    )
+    require_memory(8 * copies.sum() * len(data.sizes), "the imputed rows", "use fewer rows")
     codes, weights = data.columns.T.repeat(copies, axis=0), (data.weights / copies).repeat(copies)
     is_missing, graphs, changes = codes < 0, [], [np.inf]
+    scale = (weights[:, None] * is_missing * data.sizes).sum() / 2
     independent = [([v], np.log(own + 1e-12)) for v, own in enumerate(data.shares)]
     start = imputed(codes.clip(0), is_missing, data.sizes, independent, seed)
 
@@ -72,7 +71,7 @@ def structural_em(
 
     def has_converged(estimate: Estimate, before: Array, after: Array) -> bool:
         graphs.append({frozenset(scope) for scope, _ in estimate.tables})
-        changes.append(weights @ (before != after).sum(axis=1) / (weights @ is_missing.sum(axis=1)))
+        changes.append((weights * (before != after).T).sum() / scale)
         return changes[-1] < TOLERANCE or (changes[-1] >= changes[-2] and graphs[-1] in graphs[:-1])
 
     run = expectation_maximization(e_step, m_step, start, MOST_ROUNDS, has_converged)
