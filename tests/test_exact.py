@@ -17,7 +17,9 @@ from scipy.stats import chisquare
 from support import A, cases, chain, network
 
 import mrfnb as mrf
-from mrfnb.inference import junction
+from mrfnb.base import budget
+from mrfnb.inference.exact import kernels, variable_elimination
+from mrfnb.inference.exact.bucket_tree import OPERATION_COST
 
 METHODS = ["auto", "exact", "enumerate"]
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -63,7 +65,7 @@ def test_samples_follow_the_distribution(case, method):
 @pytest.mark.parametrize("strength", [1.0, 300.0])
 @pytest.mark.parametrize("q, n", [(2, 15), (3, 10), (11, 5)])
 def test_cliques_of_many_blocks_in_interrupted_passes(q, n, strength, monkeypatch):
-    monkeypatch.setattr(junction, "WORK_PER_CALL", 100.0)
+    monkeypatch.setattr(variable_elimination, "SLICE", 100 * OPERATION_COST)
     rng, edges = np.random.default_rng(q), np.array(nx.complete_graph(n).edges)
     weights = strength * rng.normal(size=len(edges))
     model = mrf.pairwise(edges, rng.normal(size=(n, q)), rng.normal(size=(q, q)), weights=weights)
@@ -269,19 +271,15 @@ def test_bad_arguments_are_named(arguments, message):
 )
 def test_a_pass_gives_up_early_only_if_it_is_slow_throughout(monkeypatch, first, later, finishes):
     """On a pretend clock, which moves only when the pass back has done a slice of its work."""
-    from mrfnb.base import budget
-    from mrfnb.inference import junction
-
-    spent, downward = [], junction.downward
+    spent, downward = [], kernels.downward
 
     def slice_of_work(*arguments):
         spent.append(later if spent else first)
         return downward(*arguments)
 
-    for module in budget, junction:
-        monkeypatch.setattr(module, "clock", lambda: sum(spent))
-    monkeypatch.setattr(junction, "downward", slice_of_work)
-    monkeypatch.setattr(junction, "WORK_PER_CALL", 1e4)
+    monkeypatch.setattr(budget, "clock", lambda: sum(spent))
+    monkeypatch.setattr(kernels, "downward", slice_of_work)
+    monkeypatch.setattr(variable_elimination, "SLICE", 1e4 * OPERATION_COST)
     model, limits = mrf.ising((10, 10), 0.3), {"time_limit": 20, "progress": False}
     if finishes:
         assert np.allclose(mrf.infer(model, method="exact", **limits).probabilities, 0.5)

@@ -14,13 +14,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from .csp import FeasibleSearch
-from mrfnb.inference.core.pairwise import (
-    PairwiseForm,
-    PottsForm,
-    edges_of_flat,
-    edges_of_pairs,
-    potts_form,
-)
+from .pairwise import PairwiseForm, PottsForm, from_flat, from_pairs, potts_form
 from .reduction import Reduction, reduce
 from ...model.flat import Flat, has_zeros, table_sizes
 from ...model.incidence import Incidence, incidence_of
@@ -63,11 +57,9 @@ class Problem:
         self.model, self.observed = model, encode_evidence(model._states, evidence)
         self.sizes, self.deadline = model._states.sizes, deadline
         self.most_states = int(self.sizes.max(initial=0))
-        numbers = model._numbers
         # A builder's own arrays, from which the pairwise form is had without the flat one.
-        self.pairs = (
-            numbers if isinstance(numbers, Pairs) and np.isfinite(numbers.pair).all() else None
-        )
+        pairs = model._numbers if isinstance(model._numbers, Pairs) else None
+        self.pairs = pairs if pairs is not None and np.isfinite(pairs.pair).all() else None
 
     @cached_property
     def reduction(self) -> Reduction:
@@ -89,8 +81,8 @@ class Problem:
     @cached_property
     def pairwise(self) -> PairwiseForm | None:
         if self.pairs is not None:
-            return edges_of_pairs(self.pairs, self.observed)
-        return edges_of_flat(self.model._flat, self.reduction.allowed(self.sizes), self.decided)
+            return from_pairs(self.pairs, self.observed)
+        return from_flat(self.model._flat, self.reduction.allowed(self.sizes), self.decided)
 
     @cached_property
     def potts(self) -> PottsForm | None:

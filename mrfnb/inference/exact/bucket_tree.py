@@ -42,19 +42,19 @@ class EliminationPlan:
     width: int
     bytes: int
     operations: float
-    stretch: Array | None = None  # see `checkpointed`
+    segment: Array | None = None  # of each step, if the plan is `checkpointed`
 
     @property
     def cost(self) -> float:
         return OPERATION_COST * self.operations
 
 
-def _buckets_of_factors(flat: Flat, step: Array) -> Array:
-    """The first step among each factor's members; one past the last step for a constant."""
-    bucket = np.full(len(flat.offsets), len(step))
-    has_members = np.diff(flat.starts) > 0
-    bucket[has_members] = np.minimum.reduceat(step[flat.members], flat.starts[:-1][has_members])
-    return bucket
+def _buckets_of_tables(flat: Flat, order: Array, parent: Array) -> Array:
+    """The bucket of each factor, then of each message; one past the last step for a constant."""
+    bucket, has_members = np.full(len(flat.offsets), len(order)), np.diff(flat.starts) > 0
+    steps = steps_of(order)[flat.members]
+    bucket[has_members] = np.minimum.reduceat(steps, flat.starts[:-1][has_members])
+    return np.concatenate([bucket, np.where(parent < 0, len(order), parent)])
 
 
 def find_plan(flat: Flat, budget: Budget, search: float = LONGEST_SEARCH) -> EliminationPlan:
@@ -72,38 +72,32 @@ def plan_for_order(
     width = int(separator_sizes(graph, order).max(initial=0))
     logs = separator_weights(graph, order, bits)
     if (top := logs.max(initial=0)) > 60:  # beside such messages nothing else counts
-        return EliminationPlan(
-            graph, order, width, int(8 * np.exp2(logs - int(top)).sum()) << int(top), math.inf
-        )
-    parent = elimination_tree(graph, order)
-    bucket = np.concatenate(
-        [_buckets_of_factors(flat, steps_of(order)), np.where(parent < 0, n, parent)]
-    )
+        size = int(8 * np.exp2(logs - int(top)).sum()) << int(top)
+        return EliminationPlan(graph, order, width, size, math.inf)
+    bucket = _buckets_of_tables(flat, order, elimination_tree(graph, order))
     entries = np.concatenate([table_sizes(flat), np.rint(np.exp2(logs))])
     scratch = np.bincount(bucket, entries, n + 1)[:n].max(initial=0)
     work = (np.bincount(bucket, minlength=n + 1)[:n] + 1) @ np.exp2(logs + bits[order])
     return EliminationPlan(graph, order, width, 8 * int(entries.sum() + scratch), float(work))
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #675f5191
-MOST_MEMBERS_TO_REMEMBER = 20_000
+MOST_MEMBERS_TO_REMEMBER = 20_000  # keeps the cache to some megabytes
 
 
 @lru_cache(maxsize=16)
 def _plan_of_shape(shape: tuple[bytes, ...], progress: bool) -> EliminationPlan:
     sizes, starts, members, strides = (np.frombuffer(part, np.int64).copy() for part in shape)
     unused = np.zeros(len(starts) - 1)
-    return find_plan(
-        Flat(sizes, starts, members, strides, unused, unused, unused), Budget(progress=progress)
-    )
+    skeleton = Flat(sizes, starts, members, strides, unused, unused, unused)
+    return find_plan(skeleton, Budget(progress=progress))
 
 
 def cached_plan(flat: Flat, budget: Budget) -> EliminationPlan:
-    """What `schedule` gives, with no search if a network of this shape was planned lately."""
+    """What `find_plan` gives, with no search if a network of this shape was planned lately."""
     if budget.is_timed or len(flat.members) + len(flat.sizes) > MOST_MEMBERS_TO_REMEMBER:
         return find_plan(flat, budget)
-    return _plan_of_shape(
-        tuple(part.astype(np.int64).tobytes() for part in flat[:4]), budget.progress
-    )
+    shape = tuple(part.astype(np.int64).tobytes() for part in flat[:4])
+    return _plan_of_shape(shape, budget.progress)
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #3f3f93a0
 MOST_VARIABLES_TO_PLAN = 50_000  # one trial of min-fill then takes about a second
@@ -125,26 +119,24 @@ def order_of(problem: Problem, budget: Budget) -> Array:
     return plan_of(problem, budget).order
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #d1f24de0
-def _stretch_sizes(stretch: Array, parent: Array, entries: Array) -> tuple[Array, int, int]:
-    """Which messages are kept, their total size, and the size of the arena."""
-    kept = (parent < 0) | (stretch != stretch[parent])
-    return kept, int(entries[kept].sum()), int(np.bincount(stretch, entries * ~kept).max())
+def _checkpoints(segment: Array, parent: Array, entries: Array) -> tuple[Array, int, int]:
+    """Which messages are kept, their total size, and the size of the buffer."""
+    kept = (parent < 0) | (segment != segment[parent])
+    return kept, int(entries[kept].sum()), int(np.bincount(segment, entries * ~kept).max())
 
 
 def checkpointed(flat: Flat, plan: EliminationPlan, memory: float) -> EliminationPlan:
-    """`plan` if it fits in `memory`, or else the way to cut it into stretches that needs least."""
+    """`plan` if it fits in `memory`, or else the way to cut it into segments that needs least."""
     if plan.bytes <= memory or plan.operations == math.inf or not len(plan.order):
         return plan
     parent = elimination_tree(plan.graph, plan.order)
     entries = np.rint(np.exp2(separator_weights(plan.graph, plan.order, np.log2(flat.sizes))))
     ends, best = np.cumsum(entries), plan
     for count in np.geomspace(2, 2 * math.sqrt(len(ends)) + 2, 24):
-        stretch = (ends * (count / ends[-1])).astype(np.int64)
-        needed = plan.bytes - 8 * (
-            int(ends[-1]) - sum(_stretch_sizes(stretch, parent, entries)[1:])
-        )
-        if needed < best.bytes:
-            best = replace(plan, bytes=needed, stretch=stretch)
+        segment = (ends * (count / ends[-1])).astype(np.int64)
+        _, stored, buffer = _checkpoints(segment, parent, entries)
+        if (needed := plan.bytes - 8 * (int(ends[-1]) - stored - buffer)) < best.bytes:
+            best = replace(plan, bytes=needed, segment=segment)
     return best
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #9fa11a65
@@ -160,34 +152,32 @@ class BucketTree(NamedTuple):
     inputs: Array
     entries: Array  # the size of each table
 
-
-def _offsets(factors: Array, messages: Array, parent: Array, stretch: Array | None) -> Array:
-    if stretch is None:
+# %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #d4c21bea
+def _offsets(factors: Array, messages: Array, parent: Array, segment: Array | None) -> Array:
+    if segment is None:
         return starts_of(np.concatenate([factors, messages]))
-    kept, _, arena = _stretch_sizes(stretch, np.where(parent < len(parent), parent, -1), messages)
-    offsets, passing = (
-        starts_of(np.concatenate([factors, messages * kept])),
-        starts_of(messages * ~kept),
-    )
-    in_arena = passing[:-1] - passing[np.searchsorted(stretch, stretch)]
-    offsets[len(factors) : -1][~kept] = offsets[-1] + in_arena[~kept]
-    offsets[-1] += arena
+    kept, _, buffer = _checkpoints(segment, parent, messages)
+    offsets = starts_of(np.concatenate([factors, messages * kept]))
+    transient = starts_of(messages * ~kept)
+    in_buffer = transient[:-1] - transient[np.searchsorted(segment, segment)]
+    offsets[len(factors) : -1][~kept] = offsets[-1] + in_buffer[~kept]
+    offsets[-1] += buffer
     return offsets
 
 
 def lay_out(flat: Flat, plan: EliminationPlan) -> BucketTree:
-    """The bucket tree of a schedule."""
+    """The bucket tree of a plan."""
     n, step, sizes = len(plan.order), steps_of(plan.order), flat.sizes[plan.order]
     first, separator = separators(plan.graph, plan.order)
     strides, entries = table_layout(first, sizes[separator])
-    parent = np.where(np.diff(first) > 0, np.append(separator, n)[first[:-1]], n)
-    bucket = np.concatenate([_buckets_of_factors(flat, step), parent])
+    parent = np.where(np.diff(first) > 0, np.append(separator, n)[first[:-1]], -1)
+    bucket = _buckets_of_tables(flat, plan.order, parent)
     return BucketTree(
         sizes=sizes,
         starts=np.concatenate([flat.starts, flat.starts[-1] + first[1:]]),
         members=np.concatenate([step[flat.members], separator]),
         strides=np.concatenate([flat.strides, strides]),
-        offsets=_offsets(table_sizes(flat), entries, parent, plan.stretch),
+        offsets=_offsets(table_sizes(flat), entries, parent, plan.segment),
         entries=np.concatenate([table_sizes(flat), entries]),
         input_starts=starts_of(np.bincount(bucket, minlength=n + 1)),
         inputs=np.argsort(bucket, kind="stable"),

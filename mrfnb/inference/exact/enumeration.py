@@ -35,9 +35,8 @@ class Enumeration:
         """The joint marginal of some variables."""
         axes = [self.free.index(v) for v in variables if self.fixed[v] < 0]
         table = np.zeros(self.sizes[variables])
-        table[tuple(slice(None) if c < 0 else c for c in self.fixed[variables])] = marginal_of(
-            self.table, axes
-        )
+        possible = tuple(slice(None) if c < 0 else c for c in self.fixed[variables])
+        table[possible] = marginal_of(self.table, axes)
         return table / table.sum()
 
     def marginals(self) -> tuple[float, Array]:

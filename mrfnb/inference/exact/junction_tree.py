@@ -6,29 +6,66 @@
 __all__ = ['HOPELESS_WIDTH', 'PLANNING_PASSES', 'TOO_SHORT_TO_REFUSE', 'JunctionTree', 'least_width', 'junction_tree']
 
 # %% ../../../nbs/lib/inference/exact/junction_tree.ipynb #f1830fe6
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
 import numpy as np
 
 from ...base.arguments import Array
 from ...base.budget import SECOND, Budget
-from ...base.errors import TooLargeError
+from ...base.errors import ImpossibleEvidenceError, TooLargeError
 from ...base.memory import require_memory
 from ...base.streams import new_key
 from ..core.problem import Problem
 from ..core.reduction import Reduction
-from .bucket_tree import EliminationPlan, checkpointed, plan_of
-from .joint_marginals import TreeJoints
+from .bucket_tree import EliminationPlan, checkpointed, find_plan, plan_of
 from .variable_elimination import Elimination
+from ...model.factor import log_of, log_sum, marginal_of
+from ...model.flat import Flat, pack, unpack
+from ...model.incidence import Incidence, incidence_of
 from ...model.pairs import Grid, Pairs
+from ...model.restriction import allowed_by, restrict
+
+# %% ../../../nbs/lib/inference/exact/junction_tree.ipynb #af3510ce
+def _with_ones(flat: Flat, scope: list[int]) -> Flat:
+    ones = pack(flat.sizes, [scope], [np.zeros(flat.sizes[scope].prod())])
+    ones = ones._replace(starts=flat.starts[-1:] + len(scope), offsets=np.array([len(flat.pool)]))
+    return Flat(flat.sizes, *map(np.concatenate, zip(flat[1:], ones[1:])))
+
+
+def _log_weights(flat: Flat, fitting: EliminationPlan, scope: list[int], budget: Budget) -> Array:
+    """The log of the total weight of each joint state of `scope`."""
+    if scope:
+        wider = _with_ones(flat, scope)
+        plan = checkpointed(wider, find_plan(wider, budget), budget.memory)
+        if plan.bytes > budget.memory:
+            parts = (_clamped(flat, scope[0], s) for s in range(flat.sizes[scope[0]]))
+            return np.stack([_log_weights(part, fitting, scope[1:], budget) for part in parts])
+    try:
+        if not scope:
+            return np.array(Elimination(flat, fitting, budget).log_total)
+        run = Elimination(wider, plan, budget)
+    except ImpossibleEvidenceError:
+        return np.full(flat.sizes[scope], -np.inf)
+    return run.log_total + log_of(unpack(run.factor_marginals(), len(flat.offsets))[1])
+
+
+def _clamped(flat: Flat, v: int, state: int) -> Flat:
+    """The network with v fixed. It stays on, in no factor, so the numbering is unchanged."""
+    observed = np.where(np.arange(len(flat.sizes)) == v, state, -1)
+    fixed = restrict(flat, allowed_by(flat.sizes, observed), flat.sizes > 0, flat.members == v)
+    return fixed._replace(sizes=flat.sizes)
 
 # %% ../../../nbs/lib/inference/exact/junction_tree.ipynb #162a6772
+@dataclass(frozen=True, eq=False)
 class JunctionTree:
     """Exact answers by junction tree."""
 
-    def __init__(
-        self, sizes: Array, reduction: Reduction, plan: EliminationPlan, budget: Budget
-    ) -> None:
-        self.sizes, self.reduction, self.plan, self.budget = sizes, reduction, plan, budget
-        self.joint = TreeJoints(sizes, reduction, plan, budget.untimed())
+    sizes: Array
+    reduction: Reduction
+    plan: EliminationPlan
+    budget: Budget
 
     def _eliminate(self, *, maximise: bool = False) -> Elimination:
         return Elimination(self.reduction.flat, self.plan, self.budget, maximise=maximise)
@@ -37,7 +74,7 @@ class JunctionTree:
         return self._eliminate().log_total
 
     def marginals(self) -> tuple[float, Array]:
-        # The pass back takes longer than the pass up, so give up early if that one is slow.
+        # The pass down takes longer than the pass up, so give up early if that one is slow.
         run = Elimination(self.reduction.flat, self.plan, self.budget.share(0.5))
         run.budget, width = self.budget, self.sizes.max(initial=0)
         return run.log_total, self.reduction.expand_marginals(run.marginals(), width)
@@ -50,10 +87,29 @@ class JunctionTree:
         codes = self._eliminate().configurations(count, new_key(rng), dtype)
         return self.reduction.expand_codes(codes)
 
+    @property
+    def joint(self) -> Callable[[list[int]], Array]:
+        """The function for joint marginals. It outlives the call, so it has no deadline."""
+        untimed = replace(self, budget=self.budget.untimed())
+        return partial(self.reduction.joint, sizes=self.sizes, find=untimed._reduced_joint)
+
+    @cached_property
+    def _factor_marginals(self) -> tuple[Flat, Incidence]:
+        return self._eliminate().factor_marginals(), incidence_of(self.reduction.flat)
+
+    def _reduced_joint(self, scope: list[int]) -> Array:
+        marginals, (starts, factors, _) = self._factor_marginals
+        for f in min((factors[starts[v] : starts[v + 1]] for v in scope), key=len):
+            members, table = unpack(marginals, f)
+            if set(scope) <= set(members):
+                return marginal_of(table, [members.index(v) for v in scope])
+        logs = _log_weights(self.reduction.flat, self.plan, scope, self.budget)
+        return np.exp(logs - log_sum(logs))
+
 # %% ../../../nbs/lib/inference/exact/junction_tree.ipynb #61e62d30
 HOPELESS_WIDTH = 64  # one table would not fit in any address space
 PLANNING_PASSES = 6  # reducing the network and one trial order, in passes over the tables
-TOO_SHORT_TO_REFUSE = 0.1 * SECOND
+TOO_SHORT_TO_REFUSE = 0.1 * SECOND  # an approximation would hardly be quicker
 
 
 def least_width(problem: Problem) -> int:

@@ -22,7 +22,7 @@ from ..core.problem import Problem
 from ..core.request import SampleRequest
 from ..core.results import Marginals, Mode, Samples
 from .bucket_tree import PLANS
-from .cutset import CutsetConditioning, conditioned
+from .cutset import CutsetConditioning, cutset_conditioning
 from .enumeration import Enumeration
 from .junction_tree import JunctionTree, junction_tree
 from ...model.network import MarkovNetwork, log_partition
@@ -53,7 +53,8 @@ def any_exact_solver(problem: Problem, budget: Budget, way_out: str = "") -> Sol
     except TooLargeError:
         if problem not in PLANS:  # refused on sight, so fixing a few variables will not do
             raise
-    return conditioned(problem, budget, budget.left if budget.is_timed else LONGEST_CONDITIONING)
+    most = budget.left if budget.is_timed else LONGEST_CONDITIONING
+    return cutset_conditioning(problem, budget, most)
 
 
 @log_partition.register
@@ -63,16 +64,14 @@ def _exact_log_z(model: MarkovNetwork) -> float:
     return exact_solver(Problem(model), Budget(), way_out).log_z()
 
 # %% ../../../nbs/lib/inference/exact/solver.ipynb #d5849a81
-def _engine(name: str, title: str, scope: str, use: str, find: Callable[..., Solver]) -> Engine:
+def _engine(name: str, title: str, find: Callable[..., Solver], **about: Any) -> Engine:
     way_out = 'raise memory_limit, or use an approximate method such as "{}" or "auto"'.format
 
     def marginals(problem: Problem, budget: Budget, rng: Any) -> Marginals:
         solver = find(problem, budget, way_out("bp"))
         log_z, table = solver.marginals()
-        about_z = {"log_z": log_z, "log_z_bounds": (log_z, log_z)}
-        return marginals_of(
-            problem, name, table, converged=True, exact=True, _joint=solver.joint, **about_z
-        )
+        fields = {"log_z": log_z, "log_z_bounds": (log_z, log_z), "_joint": solver.joint}
+        return marginals_of(problem, name, table, converged=True, exact=True, **fields)
 
     def mode(problem: Problem, budget: Budget, rng: Any) -> Mode:
         return mode_of(problem, name, find(problem, budget, way_out("dual")).best(), -math.inf)
@@ -82,23 +81,21 @@ def _engine(name: str, title: str, scope: str, use: str, find: Callable[..., Sol
         codes = find(problem, budget, way_out("gibbs")).sample(n, rng, code_type(states))
         return Samples(states, read_only(codes), True, True, name, 1.0, float(n))
 
-    return Engine(
-        name, title, "exact", marginals, mode, samples, use=use, scope=scope, work=math.inf
-    )
+    return Engine(name, title, "exact", marginals, mode, samples, work=math.inf, **about)
 
 
 JUNCTION_TREE = _engine(
     "exact",
     "junction tree",
-    "width up to about 22",
-    "it fits; `plan` says whether it will",
     junction_tree,
+    scope="width up to about 22",
+    use="it fits; `plan` says whether it will",
 )
 ENUMERATION = _engine(
     "enumerate",
     "enumeration",
-    "up to about 27 binary variables",
-    "you want a plain check",
     _enumeration,
+    scope="up to about 27 binary variables",
+    use="you want a plain check",
 )
-ANY_EXACT = _engine("exact", "exact inference", "whatever fits", "", any_exact_solver)  # for "auto"
+ANY_EXACT = _engine("exact", "exact inference", any_exact_solver, scope="whatever fits")

@@ -30,7 +30,7 @@ def _entry(tree: BucketTree, t: int, x: Array, v: int) -> tuple[int, int]:
 def heuristic_changes(
     tree: BucketTree, first: Array, store: Array, v: int, x: Array, out: Array
 ) -> None:
-    """How each state of v would change the promise of the particle x."""
+    """How each state of v would change the value g + h of the particle x."""
     messages, sent = len(tree.offsets) - 1 - first[-1], 0.0
     for b in range(first[v], first[v + 1]):
         sent += store[_entry(tree, messages + b, x, v)[0]]
@@ -41,7 +41,7 @@ def heuristic_changes(
         for s in range(tree.sizes[v]):
             out[s] += store[at + s * stride]
 
-
+# %% ../../../nbs/lib/inference/variational/mini_bucket_heuristic.ipynb #b9aa1ffa
 @kernel
 def branch(x: Array, v: int, parents: Array) -> Array:
     """Rows of x for children of these parents. A first child takes over its parent's row."""

@@ -6,6 +6,8 @@
 __all__ = ['TREE_REWEIGHTED', 'covering_forests', 'tree_reweighted']
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #670193f0
+from typing import Any
+
 import numpy as np
 
 from ...base.arguments import Array
@@ -13,20 +15,11 @@ from ...base.budget import Budget
 from ...base.compiled import kernel
 from ...base.verdict import Verdict
 from ...graphs.union_find import root_of
-from mrfnb.inference.core.answers import (
-    marginals_of,
-)
 from ..core.engine import APPLIES, DAMPING, MAX_ITER, TOL, Engine
 from ..core.problem import Problem
-from ..core.reparameterization import normalised, reparameterized, zero_messages
+from ..core.reparameterization import reparameterized, zero_messages
 from ..core.results import Marginals
-from mrfnb.inference.variational.belief_propagation import (
-    DEFAULT_DAMPING,
-    MOST_SWEEPS,
-    TOLERANCE,
-    FactorBeliefs,
-    pass_messages,
-)
+from .belief_propagation import Iteration, beliefs_of, pass_messages
 from ...model.flat import Flat
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #637633a0
@@ -59,15 +52,14 @@ def _forest_log_z(flat: Flat, factors: Array, beliefs: Array, first: Array) -> f
     for v in range(len(sizes)):
         while degree[v] == 1:
             f = link[v]
-            mine = starts[f] + (members[starts[f]] != v)
-            other = 2 * starts[f] + 1 - mine
+            leaf = starts[f] + (members[starts[f]] != v)
+            other = 2 * starts[f] + 1 - leaf
             u = members[other]
             for t in range(sizes[u]):
                 total, row = -np.inf, offsets[f] + t * strides[other]
                 for s in range(sizes[v]):
-                    total = np.logaddexp(
-                        total, beliefs[first[v] + s] + pool[row + s * strides[mine]]
-                    )
+                    term = beliefs[first[v] + s] + pool[row + s * strides[leaf]]
+                    total = np.logaddexp(total, term)
                 beliefs[first[u] + t] += total
             degree[v], degree[u], link[u], v = -1, degree[u] - 1, link[u] ^ f, u
     log_z = 0.0
@@ -77,14 +69,7 @@ def _forest_log_z(flat: Flat, factors: Array, beliefs: Array, first: Array) -> f
     return log_z
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #4223241e
-def tree_reweighted(
-    problem: Problem,
-    budget: Budget,
-    rng: np.random.Generator,
-    max_iter: int = MOST_SWEEPS,
-    tol: float = TOLERANCE,
-    damping: float = DEFAULT_DAMPING,
-) -> Marginals:
+def tree_reweighted(problem: Problem, budget: Budget, rng: Any, **options: Any) -> Marginals:
     """Marginals, and an upper bound on log Z, for a pairwise model."""
     flat, arity = problem.flat, np.diff(problem.flat.starts)
     pairs, rho = np.flatnonzero(arity == 2), np.ones(len(arity))
@@ -92,21 +77,14 @@ def tree_reweighted(
     forests, rho[pairs] = covering_forests(len(flat.sizes), ends, 12 if len(pairs) < 10**4 else 2)
     state, closing = zero_messages(flat, rho), len(forests) * problem.pass_cost
     passing = budget.share(max(0.0, 1 - closing / max(budget.left, 1)))
-    converged = pass_messages(problem, state, passing, max_iter, tol, damping)
-    split = reparameterized(flat, state)
+    converged = pass_messages(problem, state, passing, Iteration(**options))
+    moved = reparameterized(flat, state)
     # What the smaller factors have not handed to their variables is the same in every state.
-    rest = np.maximum.reduceat(split.pool, split.offsets)[: len(arity)][arity < 2].sum()
-    totals = [_forest_log_z(split, pairs[f], state.beliefs.copy(), state.first) for f in forests]
+    rest = np.maximum.reduceat(moved.pool, moved.offsets)[: len(arity)][arity < 2].sum()
+    totals = [_forest_log_z(moved, pairs[f], state.beliefs.copy(), state.first) for f in forests]
     upper = float(rest + np.mean(totals))
-    return marginals_of(
-        problem,
-        "trw",
-        normalised(state.beliefs, state.first)[0],
-        converged=converged,
-        log_z=upper,
-        log_z_bounds=(-np.inf, upper),
-        _joint=FactorBeliefs(problem.model._flat, problem.reduction, state),
-    )
+    bounds = -np.inf, upper
+    return beliefs_of(problem, "trw", state, converged=converged, log_z=upper, log_z_bounds=bounds)
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #32d97c77
 def _is_pairwise(problem: Problem) -> Verdict:
