@@ -6,7 +6,7 @@ RUN := $(UV) run --frozen
 .PHONY: lab test test-pages check export book docs bench
 
 lab: $(UV)  ## open the book in JupyterLab
-	$(RUN) mrfnb lab nbs
+	$(RUN) --no-dev mrfnb lab nbs
 
 test: $(UV)  ## every notebook, and tests/
 	$(RUN) pytest

@@ -89,7 +89,7 @@ def test_samplers_that_cross_what_gibbs_cannot(method):
     assert abs(np.mean(draws[:, 0] == draws[:, 2]) - 25 / 41) < 0.02
 
 
-def test_approximate_moves_on_when_gibbs_does_not_mix():
+def test_auto_moves_on_when_gibbs_does_not_mix():
     draws = mrf.sample(mrf.ising((28, 28), T=1.8, periodic=True), 1000, burn_in=100, seed=0)
     assert draws.method == "swendsen_wang" and abs(draws.values.mean()) < 0.1
     assert (

@@ -1,6 +1,7 @@
 """UAI models, evidence and .npz: right values, round trips, and clear errors for bad files."""
 
 import json
+import pickle
 from contextlib import suppress
 from math import log
 
@@ -109,6 +110,15 @@ def test_npz_of_version_1_and_of_today(name, tmp_path):
         assert repr(dict(back.states)) == repr(dict(model.states))
         assert mrf.infer(back).log_z == mrf.infer(model).log_z
         assert np.array_equal(back.joint().log_values, model.joint().log_values)
+
+
+def test_pickles_of_the_first_release():
+    factor, models = pickle.loads((ROOT / "tests/fixtures/v1_models.pickle").read_bytes())
+    assert factor.values.tolist() == [[1, 2], [0, 4]] and factor.states["a"] == ("no", "yes")
+    for name, model in stored_models().items():
+        assert repr(dict(models[name].states)) == repr(dict(model.states))
+        assert np.array_equal(models[name].joint().log_values, model.joint().log_values)
+        assert mrf.infer(models[name], method="exact").log_z == pytest.approx(mrf.infer(model).log_z)
 
 
 def loads_or_refuses(path):

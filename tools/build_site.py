@@ -80,10 +80,10 @@ def add_frames(stage: Path, page: Path) -> None:
     nbformat.write(staged, stage / page)
 
 
-def list_modules(index: Path) -> None:
+def list_modules(stage: Path, index: Path) -> None:
     """End a package's staged page with a link to each of its modules."""
     lines = []
-    for path in sorted((ROOT / "nbs/lib" / index.parent.name).glob("*.ipynb")):
+    for path in sorted((ROOT / "nbs" / index.parent.relative_to(stage)).glob("*.ipynb")):
         if path.name != index.name:
             title, summary = nbformat.read(path, as_version=4).cells[0].source.split("\n\n> ")
             lines.append(f"- [{title.removeprefix('# ')}]({path.name}). {summary}")
@@ -108,8 +108,8 @@ def main() -> None:
     )
     # Readers who search want the book and the manual, which the library's source would drown.
     (stage / "lib/_metadata.yml").write_text("search: false\n")
-    for index in stage.glob("lib/*/index.ipynb"):
-        list_modules(index)
+    for index in stage.glob("lib/*/**/index.ipynb"):
+        list_modules(stage, index)
     (stage / "frames").mkdir(exist_ok=True)
     pages = [path.relative_to(stage) for path in sorted(stage.glob("book/*.ipynb"))]
     with ProcessPoolExecutor(2) as pool:

@@ -33,11 +33,11 @@ def main() -> None:
         sys.exit(f"Out of step with nbs/lib: {', '.join(map(str, stale))}. Run `make export`.")
     for path in stale:
         if path in want:
-            (ROOT / path).parent.mkdir(exist_ok=True)
+            (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
             (ROOT / path).write_text(want[path], encoding="utf-8", newline="\n")
         else:
             (ROOT / path).unlink()
-    if any("@kernel" in have.get(path, "") or path.name == "compiled.py" for path in stale):
+    if any("kernel\n" in have.get(path, "") or path.name == "compiled.py" for path in stale):
         # Numba's cache does not notice a change to a kernel that another file's kernel calls.
         for cached in ROOT.glob("mrfnb/**/*.nb[ic]"):
             cached.unlink()
