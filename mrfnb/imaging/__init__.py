@@ -6,4 +6,4 @@
 __all__ = []
 
 # %% ../../nbs/lib/imaging/index.ipynb #05572961
-# This package is internal. What users need from it is exported by mrfnb itself.
+#| export

@@ -129,10 +129,8 @@ def infer(
     TooLargeError
         If an exact method was asked for and does not fit.
     """
-    engine, budget = (
-        engine_named(method, "marginals"),
-        Budget.of(time_limit, memory_limit, progress),
-    )
+    engine = engine_named(method, "marginals")
+    budget = Budget.of(time_limit, memory_limit, progress)
     problem = Problem(model, evidence, budget.share(FEASIBILITY_SHARE).deadline)
     require_memory(
         8 * problem.most_states * len(problem.sizes), "the array of marginals", "use fewer states"

@@ -6,4 +6,4 @@
 __all__ = []
 
 # %% ../../nbs/lib/io/index.ipynb #6e4ee88d
-# This package is internal. What users need from it is exported by mrfnb itself.
+#| export

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRIAL_RUNS', 'AIS_RUNS', 'GOOD_LOG_Z_ERROR', 'CONTRADICTION', 'GIBBS_TRIAL', 'GOOD_MARGINAL_ERROR',
            'WITH_MINI_BUCKETS', 'WITHOUT_MINI_BUCKETS', 'ROUGH_MARGINAL_ERROR', 'ROUGH_ESS', 'USELESS_LOG_Z_ERROR',
-           'AUTO_MARGINALS', 'Estimates', 'approximate_marginals']
+           'OPTIONS', 'AUTO_MARGINALS', 'Estimates', 'approximate_marginals']
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #30945161
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ import numpy as np
 
 from ...base.budget import Budget, spending_bar
 from .samples import fallback_sampler
-from .stages import Progress, Stage, affordable, exact_or, follow
+from .stages import Progress, Stage, affordable, follow, portfolio
 from ..core.engine import CHAINS, DAMPING, MAX_ITER, TOL, Engine
 from ..core.problem import Problem
 from ..core.results import Marginals
@@ -47,18 +47,22 @@ class Estimates(Progress):
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #b725657d
 def _belief_propagation(found: Estimates, budget: Budget) -> None:
+    """It gives a first answer, in case no sampler converges."""
     found.bethe = found.ask(BELIEF_PROPAGATION, budget, **BELIEF_PROPAGATION.among(found.options))
 
 
 def _mean_field(found: Estimates, budget: Budget) -> None:
+    """It proves a lower bound."""
     found.lower = found.ask(MEAN_FIELD, budget).log_z_bounds[0]
 
 
 def _tree_reweighted(found: Estimates, budget: Budget) -> None:
+    """It proves an upper bound on a pairwise model."""
     found.upper = found.ask(TREE_REWEIGHTED, budget).log_z_bounds[1]
 
 
 def _mini_buckets(found: Estimates, budget: Budget) -> None:
+    """They prove an upper bound, and guide sequential Monte Carlo."""
     found.buckets = weighted_mini_buckets(found.problem, budget)
     found.upper = found.buckets.upper
 
@@ -70,15 +74,18 @@ CONTRADICTION = 3  # standard errors
 
 
 def _smc_trial(found: Estimates, budget: Budget) -> None:
+    """It is the better importance sampler on sparse graphs."""
     found.sampler = smc_sampler(found.problem, found.buckets, budget.left / TRIAL_RUNS)
     found.sampler.extend(budget, found.rng)
 
 
 def _ais_pilot(found: Estimates, budget: Budget) -> None:
+    """If SMC's error is large, a few short runs find a schedule for AIS."""
     found.rival = ais_sampler(found.problem, budget, found.rng, AIS_RUNS)
 
 
 def _ais_trial(found: Estimates, budget: Budget) -> None:
+    """It is the better one on dense graphs."""
     a, b = found.sampler, found.rival
     assert b is not None
     b.extend(budget, found.rng)
@@ -91,6 +98,7 @@ def _ais_trial(found: Estimates, budget: Budget) -> None:
 
 
 def _importance_sampling(found: Estimates, budget: Budget) -> None:
+    """The winner of the trials lowers its error."""
     found.sampler.extend(budget, found.rng)
     if found.sampler.ess:
         found.sampled.append(found.sampler.answer(found.rng))
@@ -101,6 +109,7 @@ GOOD_MARGINAL_ERROR = 0.005  # below this, importance sampling needs no help fro
 
 
 def _markov_chains(found: Estimates, budget: Budget) -> None:
+    """They check their own marginals, and are often the least noisy."""
     options, has_room = GIBBS.among(found.options), budget.left > TEMPERING.cost(found.problem)
     found.sampled.append(found.ask(GIBBS, budget.share(GIBBS_TRIAL if has_room else 1), **options))
     if has_room:
@@ -117,69 +126,25 @@ def _can_start(engine: Engine) -> Any:
     return lambda found, budget: found.problem.has_start and affordable(engine)(found, budget)
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #508e3607
+def _needs_ais(found: Estimates, budget: Budget) -> bool:
+    return found.sampler.error > GOOD_LOG_Z_ERROR and affordable(AIS)(found, budget)
+
+
 WITH_MINI_BUCKETS = [
-    Stage(
-        "belief propagation",
-        0.04,
-        "A first answer, in case no sampler converges.",
-        _belief_propagation,
-    ),
-    Stage("mean field", 0.04, "It proves a lower bound.", _mean_field, _can_start(MEAN_FIELD)),
-    Stage(
-        "mini-buckets", 0.3, "They prove an upper bound, and guide the next stage.", _mini_buckets
-    ),
-    Stage("SMC trial", 0.1, "It is the better importance sampler on sparse graphs.", _smc_trial),
-    Stage(
-        "AIS pilot",
-        1,
-        "If SMC's error is large, a few short runs find a schedule for AIS.",
-        _ais_pilot,
-        lambda found, budget: (
-            found.sampler.error > GOOD_LOG_Z_ERROR and affordable(AIS)(found, budget)
-        ),
-    ),
-    Stage(
-        "AIS trial",
-        0.2,
-        "It is the better one on dense graphs.",
-        _ais_trial,
-        lambda found, budget: found.rival is not None,
-    ),
-    Stage(
-        "Markov chains",
-        0.35,
-        "The marginals are still noisy, and chains may do better.",
-        _markov_chains,
-        _needs_chains,
-    ),
-    Stage(
-        "importance sampling", 1, "The winner of the trials lowers its error.", _importance_sampling
-    ),
+    Stage("belief propagation", 0.04, _belief_propagation),
+    Stage("mean field", 0.04, _mean_field, _can_start(MEAN_FIELD)),
+    Stage("mini-buckets", 0.3, _mini_buckets),
+    Stage("SMC trial", 0.1, _smc_trial),
+    Stage("AIS pilot", 1, _ais_pilot, _needs_ais),
+    Stage("AIS trial", 0.2, _ais_trial, lambda found, budget: found.rival is not None),
+    Stage("Markov chains", 0.35, _markov_chains, _needs_chains),
+    Stage("importance sampling", 1, _importance_sampling),
 ]
 WITHOUT_MINI_BUCKETS = [
-    Stage(
-        "belief propagation",
-        0.3,
-        "It gives the only estimate of log Z that is affordable.",
-        _belief_propagation,
-    ),
-    Stage("mean field", 0.3, "It proves a lower bound.", _mean_field, _can_start(MEAN_FIELD)),
-    Stage(
-        "tree reweighting",
-        0.6,
-        "It proves an upper bound on a pairwise model.",
-        _tree_reweighted,
-        lambda found, budget: (
-            found.problem.pairwise is not None and affordable(TREE_REWEIGHTED)(found, budget)
-        ),
-    ),
-    Stage(
-        "Markov chains",
-        1,
-        "Only a sampler can check its own marginals.",
-        _markov_chains,
-        _can_start(GIBBS),
-    ),
+    Stage("belief propagation", 0.3, _belief_propagation),
+    Stage("mean field", 0.3, _mean_field, _can_start(MEAN_FIELD)),
+    Stage("tree reweighting", 0.6, _tree_reweighted, affordable(TREE_REWEIGHTED)),
+    Stage("Markov chains", 1, _markov_chains, _can_start(GIBBS)),
 ]
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #bc47d808
@@ -219,10 +184,5 @@ def approximate_marginals(
     return found.labelled(_combined(found))
 
 
-AUTO_MARGINALS = Engine(
-    "auto",
-    "a portfolio",
-    "exact if that fits",
-    marginals=exact_or("marginals", approximate_marginals),
-    options=(MAX_ITER.as_a_cap("the most sweeps of a stage"), TOL, DAMPING, CHAINS),
-)
+OPTIONS = MAX_ITER.as_a_cap("the most sweeps of a stage"), TOL, DAMPING, CHAINS
+AUTO_MARGINALS = portfolio("marginals", approximate_marginals, options=OPTIONS)

@@ -13,8 +13,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...base.budget import Budget, spending_bar
-from .stages import Progress, Stage, affordable, exact_or, follow
-from ..core.engine import Engine
+from .stages import Progress, Stage, affordable, follow, portfolio
 from ..core.problem import Problem
 from ..core.reparameterization import Messages
 from ..core.results import Mode
@@ -45,18 +44,22 @@ class Search(Progress):
 
 
 def _expansion(found: Search, budget: Budget) -> None:
+    """With metric costs, moves come close to the optimum."""
     found.moved = expansion(found.problem, budget, found.rng)
 
 
 def _settle_for_moves(found: Search, budget: Budget) -> None:
+    """The moves are optimal, or nothing else would fit."""
     found.answer = found.moved
 
 
 def _potts_icm(found: Search, budget: Budget) -> None:
+    """There is no time to build the flat form."""
     found.answer = icm(found.problem, budget, found.rng)
 
 
 def _icm(found: Search, budget: Budget) -> None:
+    """It gives a first incumbent."""
     problem, sweeps = found.problem, int(np.clip(found.passes_left(budget), 1, 100))
     found.best = Incumbent(problem, found.rng, "icm", sweeps)
     if found.moved is not None:
@@ -67,6 +70,7 @@ def _icm(found: Search, budget: Budget) -> None:
 
 
 def _dual(found: Search, budget: Budget) -> None:
+    """It proves a bound, and its messages guide the beam search."""
     found.messages = mplp(found.best, budget, 1000, 1e-7)
 
 
@@ -74,62 +78,35 @@ def _can_search(found: Search, budget: Budget) -> bool:
     return found.has_room and not found.best.is_optimal
 
 # %% ../../../nbs/lib/inference/auto/mode.ipynb #0070ae33
+def _beam_search(found: Search, budget: Budget) -> None:
+    """Mini-buckets tighten the bound, and often prove the optimum."""
+    mini_bucket_search(found.best, found.messages, budget)
+
+
+def _lns(found: Search, budget: Budget) -> None:
+    """Annealing runs are crossed, and parts are solved exactly."""
+    if budget.left > ANNEALING.cost(found.problem):
+        large_neighbourhood_search(found.best, budget)
+
+
+def _moves_will_do(found: Search, budget: Budget) -> bool:
+    is_late = found.passes_left(budget) < PASSES_AFTER_MOVES
+    return found.moved is not None and (found.moved.optimal or is_late)
+
+
+def _is_hurried(found: Search, budget: Budget) -> bool:
+    return found.passes_left(budget) < PASSES_FOR_FLAT_ICM and found.problem.potts is not None
+
+
 SEARCHES = [
-    Stage(
-        "expansion moves",
-        0.8,
-        "With metric costs they come close to the optimum.",
-        _expansion,
-        affordable(EXPANSION),
-    ),
-    Stage(
-        "no more",
-        1,
-        "The moves are optimal, or nothing else would fit.",
-        _settle_for_moves,
-        lambda found, budget: (
-            found.moved is not None
-            and (found.moved.optimal or found.passes_left(budget) < PASSES_AFTER_MOVES)
-        ),
-    ),
-    Stage(
-        "ICM on edges",
-        0.7,
-        "There is no time to build the flat form.",
-        _potts_icm,
-        lambda found, budget: (
-            found.passes_left(budget) < PASSES_FOR_FLAT_ICM and found.problem.potts is not None
-        ),
-    ),
-    Stage("ICM", 1, "It gives a first incumbent.", _icm),
-    Stage(
-        "dual bound",
-        0.1,
-        "It proves a bound, and its messages guide the next stage.",
-        _dual,
-        lambda found, budget: found.has_room,
-    ),
-    Stage(
-        "dual bound",
-        0.8,
-        "Nothing else would fit.",
-        _dual,
-        lambda found, budget: not found.has_room and affordable(DUAL)(found, budget),
-    ),
-    Stage(
-        "beam search",
-        0.4,
-        "Mini-buckets tighten the bound, and often prove the optimum.",
-        lambda found, budget: mini_bucket_search(found.best, found.messages, budget),
-        _can_search,
-    ),
-    Stage(
-        "large-neighbourhood search",
-        1,
-        "Annealing runs are crossed, and parts are solved exactly.",
-        lambda found, budget: large_neighbourhood_search(found.best, budget),
-        lambda found, budget: _can_search(found, budget) and affordable(ANNEALING)(found, budget),
-    ),
+    Stage("expansion moves", 0.8, _expansion, affordable(EXPANSION)),
+    Stage("no more", 1, _settle_for_moves, _moves_will_do),
+    Stage("ICM on edges", 0.7, _potts_icm, _is_hurried),
+    Stage("ICM", 1, _icm),
+    Stage("dual bound", 0.1, _dual, lambda found, budget: found.has_room),
+    Stage("dual bound", 0.8, _dual, lambda s, b: not s.has_room and affordable(DUAL)(s, b)),
+    Stage("beam search", 0.4, _beam_search, _can_search),
+    Stage("large-neighbourhood search", 1, _lns, _can_search),
 ]
 
 
@@ -144,7 +121,7 @@ def _auto(problem: Problem, budget: Budget, rng: np.random.Generator) -> Mode:
     is_large = problem.most_states == 2 and len(problem.sizes) >= FEWEST_VARIABLES_TO_CUT
     if is_large and GRAPH_CUT.applies(problem):
         return graph_cut(problem, replace(budget, work=math.inf), rng)
-    return exact_or("mode", approximate_mode)(problem, budget, rng)
+    return portfolio("mode", approximate_mode).run("mode", problem, budget, rng)
 
 
-AUTO_MODE = Engine("auto", "a portfolio", "exact if that fits", mode=_auto)
+AUTO_MODE = replace(portfolio("mode", approximate_mode), mode=_auto)

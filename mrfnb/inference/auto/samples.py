@@ -14,7 +14,7 @@ import numpy as np
 
 from ...base.budget import Budget
 from ...base.errors import TooLargeError
-from .stages import Progress, Stage, exact_or, follow
+from .stages import Progress, Stage, follow, portfolio
 from ..core.engine import DEFAULT_WORK, Engine
 from ..core.problem import Problem
 from ..core.request import SampleRequest
@@ -46,10 +46,12 @@ class Draws(Progress):
 
 
 def _gibbs(found: Draws, budget: Budget) -> None:
+    """Its sweeps are the cheapest, and most models mix."""
     found.best = found.ask(GIBBS, budget)
 
 
 def _fallback(found: Draws, budget: Budget) -> None:
+    """Gibbs did not mix, and a stronger sampler may."""
     with suppress(TooLargeError):
         second = found.ask(fallback_sampler(found.problem), replace(budget, work=LONGEST_FALLBACK))
         found.best = min(found.best, second, key=lambda draws: draws.r_hat)
@@ -61,14 +63,8 @@ def _needs_fallback(found: Draws, budget: Budget) -> bool:
 
 
 SAMPLERS = [
-    Stage("Gibbs sampling", 1, "Its sweeps are the cheapest, and most models mix.", _gibbs),
-    Stage(
-        "a stronger sampler",
-        1,
-        "Gibbs did not mix: Swendsen–Wang for a ferromagnet, and otherwise tempering.",
-        _fallback,
-        _needs_fallback,
-    ),
+    Stage("Gibbs sampling", 1, _gibbs),
+    Stage("a stronger sampler", 1, _fallback, _needs_fallback),
 ]
 
 
@@ -81,10 +77,4 @@ def approximate_samples(
     return found.labelled(found.best)
 
 
-AUTO_SAMPLES = Engine(
-    "auto",
-    "a portfolio",
-    "exact if that fits",
-    samples=exact_or("samples", approximate_samples),
-    work=math.inf,
-)
+AUTO_SAMPLES = portfolio("samples", approximate_samples, work=math.inf)

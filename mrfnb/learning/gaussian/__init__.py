@@ -6,4 +6,4 @@
 __all__ = []
 
 # %% ../../../nbs/lib/learning/gaussian/index.ipynb #6ee84743
-# This package is internal. What users need from it is exported by mrfnb itself.
+#| export

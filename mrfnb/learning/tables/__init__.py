@@ -6,4 +6,4 @@
 __all__ = []
 
 # %% ../../../nbs/lib/learning/tables/index.ipynb #4fe3768d
-# This package is internal. What users need from it is exported by mrfnb itself.
+#| export
