@@ -118,7 +118,9 @@ def test_pickles_of_the_first_release():
     for name, model in stored_models().items():
         assert repr(dict(models[name].states)) == repr(dict(model.states))
         assert np.array_equal(models[name].joint().log_values, model.joint().log_values)
-        assert mrf.infer(models[name], method="exact").log_z == pytest.approx(mrf.infer(model).log_z)
+        assert mrf.infer(models[name], method="exact").log_z == pytest.approx(
+            mrf.infer(model).log_z
+        )
 
 
 def loads_or_refuses(path):
