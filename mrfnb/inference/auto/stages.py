@@ -73,4 +73,5 @@ def portfolio(task: Task, approximate: Callable[..., Any], **fields: Any) -> Eng
             return ANY_EXACT.run(task, problem, budget.share(EXACT_SHARE), rng, *request)
         return approximate(problem, budget, rng, *request, **options)
 
-    return Engine("auto", "a portfolio", "exact if that fits", **fields | {task: run})
+    fields[task] = run
+    return Engine("auto", "a portfolio", "exact if that fits", **fields)
