@@ -9,7 +9,7 @@ __all__ = ['Clique', 'CliqueTree', 'clique_tree', 'perfect_order']
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .chordal import search_order
+from .chordal import maximum_cardinality_search
 
 # %% ../../nbs/lib/graphs/clique_tree.ipynb #994eabf6
 Clique = tuple[int, ...]  # sorted
@@ -54,7 +54,7 @@ def perfect_order(scopes: Sequence[Clique], n: int) -> list[int] | None:
     for scope in scopes:
         for v in scope:
             neighbours[v].update(u for u in scope if u != v)
-    order, spoiler = search_order(neighbours)
-    if spoiler is None and set(clique_tree(scopes, order[::-1]).cliques) <= set(scopes):
+    order, violator = maximum_cardinality_search(neighbours)
+    if violator is None and set(clique_tree(scopes, order[::-1]).cliques) <= set(scopes):
         return order[::-1]
     return None

@@ -55,9 +55,8 @@ class Independence(NamedTuple):
     given: frozenset[Any]
 
     def __repr__(self) -> str:
-        return f"{listing(self.A)} ⊥ {listing(self.B)}" + f" | {listing(self.given)}" * bool(
-            self.given
-        )
+        given = f" | {listing(self.given)}" if self.given else ""
+        return f"{listing(self.A)} ⊥ {listing(self.B)}{given}"
 
 
 def statement(A: Iterable[Any], B: Iterable[Any], given: Iterable[Any]) -> Independence:

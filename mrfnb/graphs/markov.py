@@ -33,10 +33,10 @@ def _global(G: Any) -> Iterator[Independence]:
     position = {v: i for i, v in enumerate(G)}
     for a, b in _missing_edges(G):
         rest = [v for v in G if v not in (a, b)]
-        # A deal is the next node's index, then A, B and the nodes not observed so far.
-        deals = [(0, {a}, {b}, {a, b})]
-        while deals:
-            i, A, B, unobserved = deals.pop()
+        # A partial assignment is the next node's index, then A, B and the nodes not observed so far.
+        stack = [(0, {a}, {b}, {a, b})]
+        while stack:
+            i, A, B, unobserved = stack.pop()
             if i == len(rest):
                 yield statement(A, B, G.nodes - unobserved)
                 continue
@@ -47,12 +47,10 @@ def _global(G: Any) -> Iterator[Independence]:
             if position[v] > position[b]:
                 sides.append((A, B | {v}))
             inside = {u: [w for w in G[u] if w in unobserved or w == v] for u in [*unobserved, v]}
-            deals += [
-                (i + 1, x, y, unobserved | {v})
-                for x, y in sides
-                if not active_path(inside, x, y, ())
-            ]
-            deals.append((i + 1, A, B, unobserved))
+            for x, y in sides:
+                if not active_path(inside, x, y, ()):
+                    stack.append((i + 1, x, y, unobserved | {v}))
+            stack.append((i + 1, A, B, unobserved))
 
 
 def independencies(G: Any, kind: str) -> Iterator[Independence]:

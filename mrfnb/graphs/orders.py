@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.arguments import Array
 from ..base.budget import SECOND, Budget
-from .adjacency import Adjacency, wave_front_order
+from .adjacency import Adjacency, reverse_cuthill_mckee_order
 from .elimination import separator_sizes, separator_weights
 from .min_fill import greedy_order, initial_fill
 
@@ -38,7 +38,7 @@ def cheap_order(
     n = len(bits)
     if not n:
         return np.arange(0)
-    sweeps = [np.arange(n), wave_front_order(graph)]
+    sweeps = [np.arange(n), reverse_cuthill_mckee_order(graph)]
     cost, best = min(((log2_cost(graph, o, bits), o) for o in sweeps), key=lambda pair: pair[0])
     sweep_cost, sweep = cost, best
     weights = [np.ones(n, np.int64), np.rint(4 * bits + 1).astype(np.int64)]

@@ -50,9 +50,8 @@ def separates(G: Any, A: Any, B: Any, given: Any = ()) -> Verdict:
     A, B, given = three_sets(graph, A, B, given)
     path = active_path(graph.adj, A, set(B), set(given))
     if path is None:
-        return Verdict(
-            True, f"every path passes through {{{listing(given)}}}" if given else "there is no path"
-        )
+        blocked = f"every path passes through {{{listing(given)}}}"
+        return Verdict(True, blocked if given else "there is no path")
     return Verdict(False, f"the path {path_text(path)} is active", path)
 
 

@@ -19,7 +19,7 @@ from .elimination import separator_sizes, separators
 from .inputs import as_arrays, as_graph, neighbour_sets
 from .min_fill import greedy_order, initial_fill
 from .subsets import MOST_NODES, best_order
-from .width import Neighbours, narrow_order, peel, width_of
+from .width import Neighbours, narrow_order, remove_simplicial, width_of
 
 # %% ../../nbs/lib/graphs/triangulation.ipynb #a2844459
 METHODS = ["auto", "exact", "least_fill", "min_fill"]
@@ -47,14 +47,12 @@ def _order_of_core(core: Neighbours, method: str) -> list[int]:
 
 def _eliminate(neighbours: Neighbours, method: str) -> tuple[list[int], list[list[int]]]:
     """An order, and each step's separator as a sorted list of later steps."""
-    order, cores = peel(neighbours)
+    order, cores = remove_simplicial(neighbours)
     order += [v for core in cores for v in _order_of_core(core, method)]
     graph, steps = as_arrays(neighbours), np.array(order, np.int64)
     if (edges := separator_sizes(graph, steps).sum()) > MOST_EDGES:
-        limit = f"{edges:,} edges, and the limit is {MOST_EDGES:,}"
-        raise TooLargeError(
-            f"the triangulation has {limit}; treewidth() and plan() do not build it"
-        )
+        size = f"the triangulation has {edges:,} edges, and the limit is {MOST_EDGES:,}"
+        raise TooLargeError(f"{size}; treewidth() and plan() do not build it")
     starts, members = separators(graph, steps)
     return order, [members[first:end].tolist() for first, end in zip(starts, starts[1:])]
 
@@ -105,12 +103,8 @@ def triangulate(G: Any, *, method: str = "auto") -> Triangulation:
     nodes, neighbours = neighbour_sets(graph)
     order, later = _eliminate(neighbours, method)
     names = [nodes[v] for v in order]
-    fill_in = [
-        (v, names[j])
-        for v, steps in zip(names, later)
-        for j in steps
-        if not graph.has_edge(v, names[j])
-    ]
+    edges = ((v, names[j]) for v, steps in zip(names, later) for j in steps)
+    fill_in = [edge for edge in edges if not graph.has_edge(*edge)]
     graph.add_edges_from(fill_in)
     return Triangulation(graph, fill_in, names, max(map(len, later), default=0))
 

@@ -190,9 +190,8 @@ class Factor:
         scope = asked_for(keep)
         axes = [Listed(self._scope).index(variable) for variable in scope]
         summed = log_sum(self._logs, tuple(set(range(self._logs.ndim)) - set(axes)))
-        return Factor.from_log(
-            scope, summed.transpose(np.argsort(np.argsort(axes))), states=self._labels
-        )
+        summed = summed.transpose(np.argsort(np.argsort(axes)))
+        return Factor.from_log(scope, summed, states=self._labels)
 
     def condition(self, evidence: Evidence) -> "Factor":
         """The slice that agrees with the evidence, without the observed variables."""
@@ -258,9 +257,8 @@ def _combine(f: Factor, g: Factor, *, divide: bool) -> Factor:
     labels = agreed_labels([f, g], {})
     scope = list(labels)
     sizes = dict(zip(f._scope + g._scope, f._logs.shape + g._logs.shape))
-    require_memory(
-        16 * math.prod(sizes.values()), "this table", "keep the factors apart in a MarkovNetwork"
-    )
+    needed = 16 * math.prod(sizes.values())
+    require_memory(needed, "this table", "keep the factors apart in a MarkovNetwork")
     a, b = (spread_over(aligned_logs(h, labels), h.scope, scope) for h in (f, g))
     if divide:
         if ((b == -np.inf) & (a > -np.inf)).any():

@@ -72,9 +72,8 @@ def pack(sizes: Array, scopes: Sequence[Sequence[int]], tables: Sequence[Array])
     members = np.array([v for scope in scopes for v in scope], np.int64)
     strides, entries = table_layout(starts, sizes[members])
     pool = np.concatenate([np.empty(0), *(table.ravel() for table in tables)])
-    return Flat(
-        sizes, starts, members, strides, starts_of(entries)[:-1], np.ones(len(tables)), pool
-    )
+    offsets = starts_of(entries)[:-1]
+    return Flat(sizes, starts, members, strides, offsets, np.ones(len(tables)), pool)
 
 
 def unpack(flat: Flat, f: int) -> tuple[list[int], Array]:

@@ -45,9 +45,8 @@ class MarkovNetwork:
             raise ValueError(f"a MarkovNetwork takes a list of Factors; got {brief(factors)}")
         labels = agreed_labels(given, declared_labels(states))
         sizes = {v: k for factor in given for v, k in zip(factor.scope, factor.log_values.shape)}
-        self._states = States.listed(
-            {v: own or tuple(range(sizes[v])) for v, own in labels.items()}
-        )
+        filled = {v: own or tuple(range(sizes[v])) for v, own in labels.items()}
+        self._states = States.listed(filled)
         positions = {variable: i for i, variable in enumerate(labels)}
         scopes = [[positions[variable] for variable in factor.scope] for factor in given]
         tables = [aligned_logs(factor, labels) for factor in given]
@@ -129,9 +128,8 @@ class MarkovNetwork:
         graph.add_nodes_from(names, bipartite=0)
         for f, node in enumerate(factor_nodes(self._states, len(flat.offsets))):
             graph.add_node(node, bipartite=1)
-            graph.add_edges_from(
-                (node, names[v]) for v in flat.members[flat.starts[f] : flat.starts[f + 1]]
-            )
+            members = flat.members[flat.starts[f] : flat.starts[f + 1]]
+            graph.add_edges_from((node, names[v]) for v in members)
         return graph
 
     def log_score(self, x: Any) -> Any:
@@ -151,9 +149,8 @@ class MarkovNetwork:
     def joint(self) -> Factor:
         """The whole distribution as one normalised table."""
         logs = full_table(self._flat, np.full(len(self._states), -1))
-        return Factor.from_log(
-            list(self.variables), logs.reshape(self._flat.sizes), states=self._states
-        ).normalize()
+        logs = logs.reshape(self._flat.sizes)
+        return Factor.from_log(list(self.variables), logs, states=self._states).normalize()
 
     def condition(self, evidence: Evidence) -> "MarkovNetwork":
         """The network without the observed variables. Its Z is the weight of the evidence."""
@@ -180,13 +177,10 @@ class MarkovNetwork:
         return f"{len(self._states):,} variables, {count:,} factors"
 
     def _repr_html_(self) -> str:
-        rows = [
-            [str(v), ", ".join(map(str, self._states[v][:20])) + " …" * (len(self._states[v]) > 20)]
-            for v in self.variables[:12]
-        ]
-        return html_table(
-            f"Markov network: {self._summary()}", ["variable", "states"], rows, len(self._states)
-        )
+        shown = [(v, self._states[v]) for v in self.variables[:12]]
+        rows = [[str(v), ", ".join(map(str, s[:20])) + " …" * (len(s) > 20)] for v, s in shown]
+        caption = f"Markov network: {self._summary()}"
+        return html_table(caption, ["variable", "states"], rows, len(self._states))
 
 
 @singledispatch

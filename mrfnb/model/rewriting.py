@@ -23,12 +23,8 @@ def full_table(flat: Flat, observed: Array, memory: float = DEFAULT_MEMORY) -> A
     """The log weights, with an axis for each unobserved variable that has two states or more."""
     fixed = np.where(flat.sizes == 1, 0, observed)
     free = np.flatnonzero(fixed < 0)
-    require_memory(
-        32 * joint_states(flat.sizes[free]),
-        "the full table",
-        "ask infer() for the marginals that you need",
-        memory,
-    )
+    way_out = "ask infer() for the marginals that you need"
+    require_memory(32 * joint_states(flat.sizes[free]), "the full table", way_out, memory)
     table = np.zeros(flat.sizes[free])
     for f in range(len(flat.offsets)):
         scope, logs = unpack(flat, f)
@@ -39,9 +35,8 @@ def full_table(flat: Flat, observed: Array, memory: float = DEFAULT_MEMORY) -> A
 
 def joint_states(sizes: Array) -> int:
     """The product of the sizes, exactly, however large."""
-    return math.prod(
-        int(k) ** int(count) for k, count in zip(*np.unique(sizes, return_counts=True))
-    )
+    distinct, counts = np.unique(sizes, return_counts=True)
+    return math.prod(int(k) ** int(count) for k, count in zip(distinct, counts))
 
 # %% ../../nbs/lib/model/rewriting.ipynb #ee708cb8
 def factor_nodes(states: States, count: int) -> list[Hashable]:
@@ -54,9 +49,8 @@ def factor_nodes(states: States, count: int) -> list[Hashable]:
 
 def pairwise_factors(states: States, flat: Flat) -> tuple[States, Flat]:
     """The network with each factor of three or more variables replaced by a variable."""
-    cells = np.repeat(table_sizes(flat), np.diff(flat.starts)) @ flat.sizes[flat.members].astype(
-        float
-    )
+    entries = np.repeat(table_sizes(flat), np.diff(flat.starts))
+    cells = entries @ flat.sizes[flat.members].astype(float)
     require_memory(24 * cells, "the pairwise form", "every method here also takes larger factors")
     labels, scopes, tables = dict(states), [], []
     for f, node in enumerate(factor_nodes(states, len(flat.offsets))):

@@ -31,10 +31,8 @@ def require_drawable(count: int, limit: int = MOST_NODES) -> None:
 
 def is_grid(nodes: Any) -> bool:
     """Whether every name is a pair of integers."""
-    return all(
-        isinstance(v, tuple) and len(v) == 2 and all(isinstance(i, Integral) for i in v)
-        for v in nodes
-    )
+    pairs = all(isinstance(v, tuple) and len(v) == 2 for v in nodes)
+    return pairs and all(isinstance(i, Integral) for v in nodes for i in v)
 
 
 def _kamada_kawai(G: nx.Graph, nodes: list[Any]) -> Array:

@@ -30,7 +30,7 @@ from mrfnb.theory.obstacles import (
 )
 
 # %% ../../nbs/lib/theory/factorization.ipynb #42ec3ce3
-def _broken_square(p: Factor, graph: nx.Graph, tol: float) -> BrokenIdentity | None:
+def _interaction_off_graph(p: Factor, graph: nx.Graph, tol: float) -> BrokenIdentity | None:
     logs = p.log_values
     for a, b in combinations(range(logs.ndim), 2):
         if not graph.has_edge(a, b):
@@ -80,22 +80,16 @@ def _potentials_on_support(
             f"a table with zeros may have at most {MOST_EQUATIONS:,} positive cells; ask about a marginal"
         )
     first = np.cumsum([0, *(shape[clique].prod() for clique in cliques)])
-    columns = np.stack(
-        [
-            at + np.ravel_multi_index(tuple(cells[:, c].T), shape[c])
-            for at, c in zip(first, cliques)
-        ],
-        axis=1,
-    )
+    entries = [np.ravel_multi_index(tuple(cells[:, c].T), shape[c]) for c in cliques]
+    columns = np.stack(entries, axis=1) + first[:-1]
     starts = np.arange(0, columns.size + 1, len(cliques))
-    design = csr_array(
-        (np.ones(columns.size), columns.ravel(), starts), shape=(len(cells), first[-1])
-    )
+    ones = np.ones(columns.size)
+    design = csr_array((ones, columns.ravel(), starts), shape=(len(cells), first[-1]))
     logs, theta = p.log_values[tuple(cells.T)], np.zeros(first[-1])
+    steps = 20 * len(theta)
     for _ in range(3):
-        theta += lsqr(
-            design, logs - design @ theta, atol=1e-15, btol=1e-15, conlim=0, iter_lim=20 * first[-1]
-        )[0]
+        residual = logs - design @ theta
+        theta += lsqr(design, residual, atol=1e-15, btol=1e-15, conlim=0, iter_lim=steps)[0]
     if np.abs(residual := logs - design @ theta).max() > tol - 1e-14 * logs.min():
         rows, powers = short_relation(design, residual)
         return identity(p, cells[rows], powers)
@@ -124,11 +118,9 @@ class Factorization:
         return self.model is not None
 
     def __repr__(self) -> str:
-        return (
-            f"No: {self.witness}"
-            if self.model is None
-            else f"Yes: p is a product of {len(self.model.factors)} potentials"
-        )
+        if self.model is None:
+            return f"No: {self.witness}"
+        return f"Yes: p is a product of {len(self.model.factors)} potentials"
 
     def _repr_html_(self) -> str:
         return html_text(repr(self))
@@ -144,12 +136,11 @@ def factorize(p: Distribution, G: Any, *, tol: float = 1e-9) -> Factorization:
     """
     named, tol, table = graph_on(G, p), positive_number(tol, "tol"), table_of(p)
     graph = nx.empty_graph(len(table.scope))
-    graph.add_edges_from(
-        (table.scope.index(u), table.scope.index(v)) for u, v in named.edges() if u != v
-    )
+    axis = table.scope.index
+    graph.add_edges_from((axis(u), axis(v)) for u, v in named.edges() if u != v)
     found: Potentials | ForcedPositive | BrokenIdentity
     if (table.log_values > -np.inf).all():
-        found = _broken_square(table, graph, tol) or _canonical_potentials(table, graph)
+        found = _interaction_off_graph(table, graph, tol) or _canonical_potentials(table, graph)
     else:
         cliques = sorted(map(sorted, nx.find_cliques(graph)))
         found = forced_positive(table, cliques) or _potentials_on_support(table, cliques, tol)

@@ -51,12 +51,9 @@ def dependence(p: Factor, claim: Independence, tol: float) -> Dependence | None:
     fails = ~np.isclose(joint, product, rtol=1e-14, atol=tol)
     if not fails.any():
         return None
-    cell = np.unravel_index(
-        np.where(fails, np.abs(np.exp(joint) - np.exp(product)), -1).argmax(), fails.shape
-    )
-    return Dependence(
-        claim, configuration(p, cell), float(np.exp(joint[cell])), float(np.exp(product[cell]))
-    )
+    joint, product = np.exp(joint), np.exp(product)
+    cell = np.unravel_index(np.where(fails, np.abs(joint - product), -1).argmax(), fails.shape)
+    return Dependence(claim, configuration(p, cell), float(joint[cell]), float(product[cell]))
 
 # %% ../../nbs/lib/theory/independence.ipynb #c020771d
 def is_independent(
@@ -78,9 +75,6 @@ def is_independent(
         return Verdict(True, f"{claim}, because the network's graph separates them")
     else:
         table = infer(p, method="exact").marginal(*(v for names in sets for v in names))
-    found = dependence(table, claim, tol)
-    return (
-        Verdict(False, str(found), found)
-        if found
-        else Verdict(True, f"{claim} holds in every cell")
-    )
+    if found := dependence(table, claim, tol):
+        return Verdict(False, str(found), found)
+    return Verdict(True, f"{claim} holds in every cell")

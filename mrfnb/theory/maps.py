@@ -55,9 +55,8 @@ def _strongest_statements(G: nx.Graph) -> Iterator[Independence]:
                     part |= more
                 left -= part
         if all(sum(bool(near[c] & part) for part in parts) > 1 for c in given):
-            yield from (
-                statement(parts[i], set().union(*parts[:i]), given) for i in range(1, len(parts))
-            )
+            for i in range(1, len(parts)):
+                yield statement(parts[i], set().union(*parts[:i]), given)
 
 
 def _false_claim(
@@ -104,9 +103,8 @@ def is_perfect_map(G: Any, p: Distribution, *, tol: float = 1e-9) -> Verdict:
             marginal = table.marginal(*scope)
             for a, b in combinations(scope, 2):
                 claim = statement([a], [b], set(scope) - {a, b})
-                if active_path(graph.adj, [a], [b], claim.given) and not dependence(
-                    marginal, claim, tol
-                ):
+                connected = active_path(graph.adj, [a], [b], claim.given)
+                if connected and not dependence(marginal, claim, tol):
                     return Verdict(False, f"{claim} holds, but the graph does not show it", claim)
             bar.update()
     return Verdict(True, "the graph's separations are exactly the independencies")

@@ -9,6 +9,7 @@ __all__ = ['ForcedPositive', 'forced_positive', 'BrokenIdentity', 'identity', 's
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -40,15 +41,17 @@ def forced_positive(p: Factor, cliques: list[list[int]]) -> ForcedPositive | Non
     if not forced.any():
         return None
     cell, cells = np.argwhere(forced)[0], np.argwhere(possible)
-    support = {
-        tuple(p.scope[axis] for axis in c): configuration(
-            p, cells[(cells[:, c] == cell[c]).all(axis=1).argmax()]
-        )
-        for c in cliques
-    }
+    support = {}
+    for clique in cliques:
+        agreeing = cells[(cells[:, clique] == cell[clique]).all(axis=1).argmax()]
+        support[tuple(p.scope[axis] for axis in clique)] = configuration(p, agreeing)
     return ForcedPositive(configuration(p, cell), support)
 
 # %% ../../nbs/lib/theory/obstacles.ipynb #3111c91d
+def _power_text(x: dict[Any, Any], power: int) -> str:
+    return f"p({','.join(map(str, x.values()))})" + f"^{power}" * (power > 1)
+
+
 @dataclass(frozen=True)
 class BrokenIdentity:
     """Two products of probabilities that any potentials would make equal.
@@ -63,22 +66,14 @@ class BrokenIdentity:
     log_right: float
 
     def __str__(self) -> str:
-        sides = [
-            " ".join(
-                f"p({','.join(map(str, x.values()))})" + f"^{power}" * (power > 1)
-                for x, power in side
-            )
-            for side in (self.left, self.right)
-        ]
+        left, right = (" ".join(starmap(_power_text, side)) for side in (self.left, self.right))
         values = f"{weight_text(self.log_left, 10)} and {weight_text(self.log_right, 10)}"
-        return f"potentials would make {sides[0]} equal {sides[1]}, but they are {values}"
+        return f"potentials would make {left} equal {right}, but they are {values}"
 
 
 def identity(p: Factor, cells: Array, powers: list[int]) -> BrokenIdentity:
     """The identity with the cells of positive power on the left, and the others on the right."""
-    sides = [
-        [(cell, sign * k) for cell, k in zip(cells, powers) if sign * k > 0] for sign in (1, -1)
-    ]
+    sides = [[(cell, s * k) for cell, k in zip(cells, powers) if s * k > 0] for s in (1, -1)]
     left, right = ([(configuration(p, cell), k) for cell, k in side] for side in sides)
     logs = [math.fsum(k * p.log_values[tuple(cell)] for cell, k in side) for side in sides]
     return BrokenIdentity(left, right, *logs)
@@ -106,12 +101,8 @@ def short_relation(design: Any, residual: Array) -> tuple[Array, list[int]]:
 
     equations = vstack([design.T, residual[None] / np.abs(residual).max()])
     target = np.append(np.zeros(design.shape[1]), 1)
-    found = linprog(
-        np.ones(2 * len(residual)),
-        A_eq=hstack([equations, -equations]),
-        b_eq=target,
-        method="highs-ds",
-    )
+    signed = hstack([equations, -equations])  # u is a difference of two non-negative vectors
+    found = linprog(np.ones(signed.shape[1]), A_eq=signed, b_eq=target, method="highs-ds")
     u = np.subtract(*found.x.reshape(2, -1))
     rows = np.flatnonzero(np.abs(u) > 1e-9 * np.abs(u).max())
     return rows, _exact_relation(design[rows].toarray())

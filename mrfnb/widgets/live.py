@@ -23,9 +23,8 @@ RGB = list(bytes.fromhex("".join(colour[1:] for colour in PALETTE)))
 
 
 def _slider(name: str, value: float, low: float, high: float) -> Any:
-    return ipywidgets.FloatSlider(
-        value, min=min(low, value), max=max(high, value), step=0.01, description=name
-    )
+    low, high = min(low, value), max(high, value)
+    return ipywidgets.FloatSlider(value, min=low, max=high, step=0.01, description=name)
 
 
 class LiveLattice(Panel):
@@ -63,11 +62,10 @@ class LiveLattice(Panel):
         self.codes = last_state(model, self.codes, sweeps, self.rng)
         self.sweeps += sweeps
         self.picture.value = png_of(self.codes.reshape(self.shape), RGB[: 3 * (q or 2)])
-        order = (
-            f"magnetisation {2 * self.codes.mean() - 1:+.2f}"
-            if q is None
-            else f"commonest state {np.bincount(self.codes).max() / self.codes.size:.0%}"
-        )
+        if q is None:
+            order = f"magnetisation {2 * self.codes.mean() - 1:+.2f}"
+        else:
+            order = f"commonest state {np.bincount(self.codes).max() / self.codes.size:.0%}"
         self.say(f"J = {J:.2f}, T = {T:.2f}, h = {h:.2f}; sweep {self.sweeps:,}; {order}")
 
 # %% ../../nbs/lib/widgets/live.ipynb #6e7ead60
@@ -88,11 +86,8 @@ def lattice(
     if not isinstance(shape, tuple) or len(shape) != 2:
         raise ValueError(f"shape must be (rows, columns); got {shape!r}")
     ising(shape, J, h, T, periodic=periodic)  # refuses what no slider could show
-    controls = {
-        "J": _slider("J", J, -2, 2),
-        "T": _slider("T", T, 0.1, 5),
-        "h": _slider("h", h, -1, 1),
-    }
+    ranges = {"J": (J, -2, 2), "T": (T, 0.1, 5), "h": (h, -1, 1)}
+    controls = {name: _slider(name, *numbers) for name, numbers in ranges.items()}
     if q is not None:
         if whole_number(q, "q", 2) > len(PALETTE):
             raise ValueError(f"q must be at most {len(PALETTE)}, the number of colours; got {q}")

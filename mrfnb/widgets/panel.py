@@ -24,9 +24,8 @@ def png_of(pixels: Array, palette: Sequence[int] | None = None) -> bytes:
     if palette is not None:
         image.putpalette(palette)
     file = BytesIO()
-    image.resize((zoom * image.width, zoom * image.height), Image.Resampling.NEAREST).save(
-        file, "PNG", compress_level=1
-    )
+    image = image.resize((zoom * image.width, zoom * image.height), Image.Resampling.NEAREST)
+    image.save(file, "PNG", compress_level=1)
     return file.getvalue()
 
 # %% ../../nbs/lib/widgets/panel.ipynb #09c2401e
@@ -35,9 +34,8 @@ class Panel(ipywidgets.VBox):
 
     def __init__(self, controls: dict[str, Any], extras: Sequence[Any] = ()) -> None:
         self.controls = controls
-        self.picture = ipywidgets.Image(
-            format="png", layout={"max_width": "100%", "align_self": "flex-start"}
-        )
+        layout = {"max_width": "100%", "align_self": "flex-start"}
+        self.picture = ipywidgets.Image(format="png", layout=layout)
         self.caption = ipywidgets.HTML()
         knobs = ipywidgets.Box([*controls.values(), *extras], layout={"flex_flow": "row wrap"})
         super().__init__([knobs, self.picture, self.caption])
@@ -50,8 +48,6 @@ class Panel(ipywidgets.VBox):
         self.caption.value = html_text(str(text))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {
-            "image/png": bytes(self.picture.value),
-            "text/plain": f"<controls: {', '.join(self.controls)}>",
-        }
+        text = f"<controls: {', '.join(self.controls)}>"
+        still = {"image/png": bytes(self.picture.value), "text/plain": text}
         return dict(super()._repr_mimebundle_(**options)) | still

@@ -34,20 +34,17 @@ def _control(name: str, values: Any, default: Any) -> Any:
     if not options or isinstance(values, str):
         raise ValueError(f"{name} needs a list of values; got {brief(values)}")
     if all(isinstance(option, bool) for option in options):
-        return ipywidgets.Checkbox(
-            default is True, description=name, indent=False, layout={"width": "110px"}
-        )
+        layout = {"width": "110px"}
+        return ipywidgets.Checkbox(default is True, description=name, indent=False, layout=layout)
     if all(isinstance(option, Real) for option in options):
         start = (
             int(np.abs(np.array(options) - default).argmin()) if isinstance(default, Real) else 0
         )
-        return ipywidgets.SelectionSlider(
-            options=list(zip(number_labels(options), options)), index=start, description=name
-        )
+        labelled = list(zip(number_labels(options), options))
+        return ipywidgets.SelectionSlider(options=labelled, index=start, description=name)
     start = options.index(default) if default in options else 0
-    return ipywidgets.Dropdown(
-        options=[(str(x), x) for x in options], index=start, description=name
-    )
+    labelled = [(str(x), x) for x in options]
+    return ipywidgets.Dropdown(options=labelled, index=start, description=name)
 
 
 def _as_png(drawn: Any) -> bytes:
@@ -72,12 +69,10 @@ def explore(draw: Callable[..., Any], /, **values: Any) -> ipywidgets.VBox:
     **values
         For each argument of `draw` that gets a control, the values to offer.
     """
-    defaults = {
-        name: parameter.default for name, parameter in inspect.signature(draw).parameters.items()
-    }
-    panel = Panel(
-        {name: _control(name, options, defaults.get(name)) for name, options in values.items()}
-    )
+    parameters = inspect.signature(draw).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    controls = {name: _control(name, given, defaults.get(name)) for name, given in values.items()}
+    panel = Panel(controls)
 
     def redraw() -> None:
         drawn = draw(**panel.settings())

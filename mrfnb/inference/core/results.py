@@ -131,23 +131,20 @@ class Marginals(_Result):
         source = "" if self.log_z_method == self.method else f" by {self.log_z_method}"
         limits = zip(["at least", "at most"], self.log_z_bounds)
         proved = " and ".join(f"{side} {x:.4f}" for side, x in limits if np.isfinite(x))
-        return f"log Z ≈ {self.log_z:.4f}{error}{source}, " + (
-            f"proved {proved}" if proved else "with no proved bound"
-        )
+        proof = f"proved {proved}" if proved else "with no proved bound"
+        return f"log Z ≈ {self.log_z:.4f}{error}{source}, {proof}"
 
     def _rows(self, most: int = MOST_ROWS) -> list[list[str]]:
         def text(v: int) -> str:
             pairs = list(zip(self._states.at(v), self.probabilities[v]))
-            return ", ".join(f"{label}: {p:.4g}" for label, p in pairs[:most]) + " …" * (
-                len(pairs) > most
-            )
+            more = " …" if len(pairs) > most else ""
+            return ", ".join(f"{label}: {p:.4g}" for label, p in pairs[:most]) + more
 
         return [[str(name), text(v)] for v, name in enumerate(self._states.variables[:most])]
 
     def _repr_html_(self) -> str:
-        return html_table(
-            self._caption(), ["variable", "probabilities"], self._rows(), len(self._states)
-        )
+        header = ["variable", "probabilities"]
+        return html_table(self._caption(), header, self._rows(), len(self._states))
 
 # %% ../../../nbs/lib/inference/core/results.ipynb #3739333b
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,7 +17,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.budget import Budget
-from ...graphs.adjacency import Adjacency, adjacency, wave_front_order
+from ...graphs.adjacency import Adjacency, adjacency, reverse_cuthill_mckee_order
 from mrfnb.graphs.elimination import (
     elimination_tree,
     separator_sizes,
@@ -115,7 +115,7 @@ def order_of(problem: Problem, budget: Budget) -> Array:
     """A good elimination order, without a search if the network is huge."""
     n = len(problem.flat.sizes)
     if problem not in PLANS and n > MOST_VARIABLES_TO_PLAN:
-        return wave_front_order(adjacency(n, neighbour_pairs(problem.flat)))
+        return reverse_cuthill_mckee_order(adjacency(n, neighbour_pairs(problem.flat)))
     return plan_of(problem, budget).order
 
 # %% ../../../nbs/lib/inference/exact/bucket_tree.ipynb #d1f24de0

@@ -18,7 +18,7 @@ from ...base.budget import Budget
 from ...base.compiled import kernel
 from ...base.parallel import Spread, threads
 from ...base.verdict import Verdict
-from ...graphs.arcs import Arcs, arcs_of
+from ...graphs.adjacency import Arcs, arcs_of
 from ..core.answers import meets_bound, pairwise_mode, trivial_bound
 from ..core.engine import APPLIES, MAX_ITER, Engine
 from ..core.pairwise import PairwiseForm, edge_score

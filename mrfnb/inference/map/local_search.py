@@ -11,7 +11,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.budget import Budget, iterate
 from ...base.compiled import kernel
-from ...graphs.arcs import Arcs, arcs_of, on_arcs
+from ...graphs.adjacency import Arcs, arcs_of, on_arcs
 from ..core.answers import meets_bound, mode_of, pairwise_mode, trivial_bound
 from ..core.engine import MAX_ITER, Engine
 from ..core.pairwise import edge_score

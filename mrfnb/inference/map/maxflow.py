@@ -14,7 +14,7 @@ from ...base.arguments import Array
 from ...base.budget import Budget
 from ...base.compiled import inner_kernel, kernel
 from ...base.parallel import Spread
-from ...graphs.arcs import Arcs
+from ...graphs.adjacency import Arcs
 
 # %% ../../../nbs/lib/inference/map/maxflow.ipynb #ac796052
 ROOT, ORPHAN, NONE = np.uint32(2**32 - 1), np.uint32(2**32 - 2), np.uint32(2**32 - 3)

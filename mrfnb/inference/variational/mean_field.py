@@ -16,7 +16,7 @@ from ...base.arguments import Array
 from ...base.budget import Budget, iterate
 from ...base.compiled import kernel
 from ...base.elementary import fast_exp
-from ...graphs.arcs import Arcs, arcs_of, on_arcs
+from ...graphs.adjacency import Arcs, arcs_of, on_arcs
 from ..core.answers import marginals_of, pairwise_table
 from ..core.engine import DAMPING, MAX_ITER, TOL, Engine
 from ..core.pairwise import PottsForm, softmax_rows

@@ -13,7 +13,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.budget import Budget, iterate
 from ...base.compiled import kernel, vector_kernel
-from ...graphs.arcs import Arcs, arcs_of, on_arcs
+from ...graphs.adjacency import Arcs, arcs_of, on_arcs
 from ..core.answers import marginals_of, pairwise_table
 from ..core.pairwise import PottsForm, softmax_rows
 from ..core.problem import Problem

@@ -14,7 +14,7 @@ import numpy as np
 from ...base.arguments import Array, whole_number
 from ...base.compiled import kernel
 from ...base.streams import random_bits
-from ...graphs.chordal import search_order
+from ...graphs.chordal import maximum_cardinality_search
 from ..data.dataset import Dataset
 
 # %% ../../../nbs/lib/learning/structure/scores.ipynb #399248de
@@ -89,7 +89,7 @@ def local_score(s: Scorer, members: Array) -> float:
 def families(adjacent: Array) -> list[list[int]]:
     """For each node of a chordal graph, its earlier neighbours and then itself."""
     neighbours = {v: set(np.flatnonzero(row).tolist()) for v, row in enumerate(adjacent)}
-    order, _ = search_order(neighbours)
+    order, _ = maximum_cardinality_search(neighbours)
     rank = np.argsort(order)
     return [[*np.flatnonzero(adjacent[v] & (rank < rank[v])).tolist(), v] for v in order]
 
