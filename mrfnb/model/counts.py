@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base.arguments import Array, brief, real_array
 from ..base.memory import require_memory
+from .frames import as_pandas
 from .states import Labels, checked_labels
 
 if TYPE_CHECKING:
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/lib/model/counts.ipynb #656660a5
 def split_weights(
-    data: "pd.DataFrame", weights: Any, *, allow_empty: bool = False
+    data: Any, weights: Any, *, allow_empty: bool = False
 ) -> tuple["pd.DataFrame", Array]:
     """The data without its column of weights, and one checked weight for each row."""
     import pandas as pd
 
+    data = as_pandas(data)
     if not isinstance(data, pd.DataFrame) or not data.columns.is_unique:
-        raise ValueError("data must be a pandas DataFrame whose columns have distinct names")
+        raise ValueError("data must be a pandas, Polars or Arrow table with distinct column names")
     name = "weights"
     if weights is None:
         weights = np.ones(len(data))

@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..base.arguments import Array, brief
+from .frames import as_pandas
 from .variables import Listed, Subset, Variables
 
 # %% ../../nbs/lib/model/states.ipynb #37bde696
@@ -130,6 +131,7 @@ def _as_rows(states: States, x: Any) -> Array:
 
 def encode(states: States, x: Any, defaults: Array | int = -1) -> Array:
     """Codes for one configuration (1-D) or many (2-D). `defaults` fill a mapping's gaps."""
+    x = as_pandas(x)
     if hasattr(x, "items") and not hasattr(x, "columns"):
         codes = encode_evidence(states, x)
         codes = np.where(codes < 0, defaults, codes)

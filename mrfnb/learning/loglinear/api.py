@@ -30,6 +30,7 @@ from .problem import Control, FitProblem, Method, Regularization
 from .results import Fit, result_of
 from .stochastic import STOCHASTIC
 from ..optimize.penalties import Strengths
+from ...model.frames import as_pandas
 
 # %% ../../../nbs/lib/learning/loglinear/api.ipynb #c8640865
 METHODS = {m.name: m for m in (CLOSED_FORM, IPF, GRADIENT, PSEUDOLIKELIHOOD, STOCHASTIC)}
@@ -95,7 +96,7 @@ def fit(
 
     Parameters
     ----------
-    data : pandas or Dask DataFrame
+    data : pandas, Polars, Arrow or Dask table
         One row per case. Columns that the model does not mention are ignored.
     cliques : str, list of lists, or networkx graph
         The scopes that get a full table: "a:b + b:c", ".^2" for all pairs, or a graph's edges.
@@ -126,7 +127,7 @@ def fit(
     prior = _regularization(pseudocount, l1=l1, l2=l2, group_l1=group_l1)
     most = 0 if max_iter is None else whole_number(max_iter, "max_iter", 1)
     control = Control(positive_number(tol, "tol"), most, generator(seed), Budget(progress=progress))
-    if not hasattr(data, "columns"):
+    if not hasattr(data := as_pandas(data), "columns"):
         kind = type(data).__name__
         raise ValueError(f"data must be a DataFrame with one row per case; got a {kind}")
     named = isinstance(weights, Hashable)

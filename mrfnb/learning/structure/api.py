@@ -29,6 +29,7 @@ from .refit import jointly_fitted
 from .results import LearnedNetwork, has_order, labelled
 from .stepwise import stepwise_selection
 from .structural_em import structural_em
+from ...model.frames import as_pandas
 
 # %% ../../../nbs/lib/learning/structure/api.ipynb #a7d184e9
 class Method(NamedTuple):
@@ -108,7 +109,7 @@ def learn_structure(
     bootstrap, rng = whole_number(bootstrap, "bootstrap", 0), generator(seed)
     if n_jobs is not None and whole_number(n_jobs, "n_jobs", -1) == 0:
         raise ValueError("n_jobs cannot be 0; use 1 for one core, or -1 for all")
-    rows = checked_rows(data, weights, missing)
+    rows = checked_rows(data := as_pandas(data), weights, missing)
     if len(rows.labels) > most_columns:
         limit = f"the limit for method {method!r} is {most_columns:,}"
         raise TooLargeError(f"the data has {len(rows.labels):,} columns, and {limit}; pick fewer")
