@@ -150,6 +150,75 @@ def test_shares_follow_totals_and_may_be_rounded(survey):
     assert weights.groupby(survey.age.to_numpy()).sum().tolist() == pytest.approx([3e6] * 3)
 
 
+def test_rounded_percentages(survey):
+    targets = {"sex": {"f": 49.31, "m": 50.68}, "zone": {"n": 33.34, "s": 66.67}}
+    with pytest.warns(UserWarning, match="rounded percentages") as said:
+        weights = mrf.rake(survey, targets).weights
+    assert ["99.99" in str(said[0].message), "100.01" in str(said[1].message)] == [True, True]
+    assert weights[survey.sex == "f"].sum() == pytest.approx(49.31 / 0.9999)
+    assert weights[survey.zone == "n"].sum() == pytest.approx(33.34 / 1.0001)
+    agreed = {"sex": {"f": 49, "m": 50}, "zone": {"n": 33, "s": 66}}
+    assert mrf.rake(survey, agreed).weights.sum() == pytest.approx(99)
+    with pytest.raises(mrf.InfeasibleError, match="99 ≠ 105"):
+        mrf.rake(survey, agreed | {"zone": {"n": 39, "s": 66}})
+
+
+@pytest.mark.parametrize("bounds", [None, (0.5, 1.6)])
+def test_skipped_questions_against_a_general_optimiser(bounds):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({x: rng.choice([0, 1, np.nan], 60, p=[0.4, 0.4, 0.2]) for x in "abc"})
+    joint = {(0, 0): 0.2, (0, 1): 0.3, (1, 0): 0.25, (1, 1): 0.25}
+    targets, start = {"a": {0: 27, 1: 33}, ("b", "c"): joint}, rng.uniform(0.8, 1.2, 60)
+    with pytest.raises(ValueError, match='missing="ignore"'):
+        mrf.rake(data, targets)
+    result = mrf.rake(data, targets, weights=start, bounds=bounds, missing="ignore")
+    both = data.b.notna() & data.c.notna()
+    rows = [(data.a == 0) - 0.45 * data.a.notna()]
+    rows += [((data.b == b) & (data.c == c)) - s * both for (b, c), s in list(joint.items())[1:]]
+    best = minimize(
+        lambda w: kl_div(w, start).sum(),
+        start,
+        bounds=np.outer(start, bounds or (0.01, 99)),
+        constraints={"type": "eq", "fun": lambda w: [*np.array(rows) @ w, w.sum() - 60]},
+        tol=1e-12,
+    )
+    assert result.converged and result.weights.to_numpy() == pytest.approx(best.x, abs=1e-4)
+    assert np.isclose((result.weights / start).max(), 1.6) == bool(bounds)
+    assert result.margins.after.tolist() == pytest.approx([0.45, 0.55, *joint.values()])
+
+
+def test_a_question_that_few_answered():
+    data = pd.DataFrame({"a": [0, 0, 1] + [None] * 9997, "b": [0, 1] * 5000})
+    result = mrf.rake(data, {"a": {0: 0.2, 1: 0.8}, "b": {0: 0.3, 1: 0.7}}, missing="ignore")
+    assert result.converged and result.weights[2] / result.weights[:3].sum() == pytest.approx(0.8)
+
+
+def test_labelled_tables_in_every_shape():
+    rows = pd.DataFrame({"a": list("xxxyyyyyyy"), "b": list("uvvuuuvvvv")})
+    wide, counts = pd.crosstab(rows.a, rows.b), rows.value_counts()
+    right = mrf.ipf([[1, 2], [3, 4]], {0: [6, 4], 1: [2, 8]}).table
+    census = pd.DataFrame({"a": list("yyyyxxxxxx"), "b": list("vvvvvvvvuu")})
+    by_name = {"b": {"v": 8, "u": 2}, "a": {"y": 4, "x": 6}}
+    listed = [census.a.value_counts(), census.b.value_counts().reset_index()]
+    by_axis = {0: [6, 4], 1: pd.Series(by_name["b"])}
+    for margins in by_name, listed, by_axis:
+        scaled = mrf.ipf(wide, margins).table
+        assert scaled.columns.equals(wide.columns) and np.allclose(scaled, right)
+    assert np.allclose(mrf.ipf(wide.rename_axis(index=None, columns=None), by_axis).table, right)
+    for margins in by_name, listed:
+        assert np.allclose(
+            mrf.ipf(counts, margins).table.unstack().loc[["x", "y"], ["u", "v"]], right
+        )
+        long = mrf.ipf(counts.reset_index(), margins).table
+        assert np.allclose(long.pivot(index="a", columns="b", values="count"), right)
+    assert np.allclose(mrf.ipf(wide, [wide.T * 2]).table, wide * 2)
+    assert np.allclose(mrf.rake(rows, {("a", "b"): wide.T * 2}).weights, 2)
+    with pytest.raises(ValueError, match="must map labels"):  # its order is that of its counts
+        mrf.ipf(counts, {"a": [6, 4]})
+    with pytest.raises(ValueError, match="no target for 'All'"):
+        mrf.ipf(pd.crosstab(rows.a, rows.b, margins=True), by_name)
+
+
 @pytest.mark.parametrize(
     ("targets", "options", "error", "message"),
     [

@@ -24,9 +24,18 @@ from ...base.sparse import from_triplets
 from ..data.statistics import dot_logs
 from ..optimize.facial_set import MOST_COEFFICIENTS, facial_set
 from .scaling_kernels import ScaledTable, quotient
-from .targets import Target, amounts, labelled_target, require_agreement
+from mrfnb.learning.tables.targets import (
+    Target,
+    amounts,
+    as_series,
+    is_crosstab,
+    labelled_target,
+    named_totals,
+    require_agreement,
+)
 from ...model.factor import log_of, marginal_of, spread_over
 from ...model.flat import starts_of
+from ...model.frames import as_pandas
 from ...model.restriction import cells_within
 
 # %% ../../../nbs/lib/learning/tables/proportional_fitting.ipynb #c3f2a9dd
@@ -105,10 +114,10 @@ class Scaling:
 
     Attributes
     ----------
-    table : array or Series
-        The scaled table, in the form in which it was given.
+    table : array, Series or DataFrame
+        The scaled table, in the form in which it was given. Any data frame becomes a pandas one.
     potentials : dict or list
-        A multiplier for each cell of each margin, in the form in which the margins were given.
+        A multiplier for each cell of each margin, under the margins' keys or in their order.
         The table is the start times all of them, except in cells that a warning says were emptied.
     history : array
         For each sweep, the largest share by which it changed a margin's cell.
@@ -138,13 +147,11 @@ def _array_target(shape: tuple[int, ...], key: Any, totals: Any) -> Target:
     return Target(str(key), order, array, [range(shape[x]) for x in order])
 
 
-def _from_series(series: pd.Series, margins: Any) -> tuple[Array, list[Target], Any]:
+def _from_series(series: pd.Series, margins: list[pd.Series]) -> tuple[Array, list[Target], Any]:
     """The table as an array, its targets, and a function that finds an index's cells."""
     names = list(series.index.names)
     if None in names or len(set(names)) < len(names) or not series.index.is_unique:
         raise ValueError("the table's index needs a distinct name per level, and no cell twice")
-    if not isinstance(margins, list | tuple) or not all(isinstance(m, pd.Series) for m in margins):
-        raise ValueError("the margins of a labelled table are a list of Series, with named indexes")
     frame = series.index.to_frame()
     levels = {x: pd.Index(frame[x].drop_duplicates()).astype(object) for x in names}
     shape = [len(own) for own in levels.values()]
@@ -160,6 +167,53 @@ def _from_series(series: pd.Series, margins: Any) -> tuple[Array, list[Target], 
     targets = [labelled_target(margin, levels) for margin in margins]
     return table, [t.completed(marginal_of(table, list(t.axes)) > 0) for t in targets], cells
 
+# %% ../../../nbs/lib/learning/tables/proportional_fitting.ipynb #66d2f934
+def _labelled(table: Any, margins: Any) -> tuple[pd.Series, list[pd.Series], bool]:
+    """The cells and the margins as Series, and whether the table has variables along both axes."""
+    keyed = isinstance(margins, Mapping)
+    if (
+        keyed
+        and isinstance(table, pd.DataFrame)
+        and set(margins) <= {0, 1} - {*table.index.names, *table.columns.names}
+    ):
+        table = table.rename_axis(index=_axis_names(table, 0), columns=_axis_names(table, 1))
+        given = [_along(table.axes[axis], axis, totals) for axis, totals in margins.items()]
+        return as_series(table), given, True
+    series = as_series(table)
+    if keyed:
+        names = [
+            [x] if x in series.index.names or not isinstance(x, tuple) else [*x] for x in margins
+        ]
+        given = list(map(named_totals, margins, names, margins.values()))
+    else:
+        given = list(map(as_series, margins if isinstance(margins, list | tuple) else [margins]))
+    if not all(isinstance(margin, pd.Series) for margin in given):
+        forms = "a list of Series with named indexes, or {name: {label: total}}"
+        raise ValueError(f"the margins of a labelled table are {forms}")
+    return series, given, is_crosstab(table)
+
+
+def _axis_names(table: pd.DataFrame, axis: int) -> list[Any]:
+    names = table.axes[axis].names
+    return [f"axis {axis} level {i}" if name is None else name for i, name in enumerate(names)]
+
+
+def _along(labels: pd.Index, axis: int, totals: Any) -> pd.Series:
+    if not hasattr(totals := as_pandas(totals), "items"):
+        totals = pd.Series(_array_target((len(labels),) * 2, axis, totals).totals, labels)
+    return named_totals(axis, list(labels.names), totals)
+
+
+def _refilled(table: Any, values: Array, wide: bool) -> Any:
+    """A labelled table with these values in place of its own."""
+    if isinstance(table, pd.Series):
+        return pd.Series(values, table.index, name=table.name)
+    if wide:
+        return pd.DataFrame(values.reshape(table.shape), table.index, table.columns)
+    table = table.copy()
+    table.isetitem(table.shape[1] - 1, values)
+    return table
+
 # %% ../../../nbs/lib/learning/tables/proportional_fitting.ipynb #06f78b5a
 def ipf(
     table: Any, margins: Any, *, tol: float = 1e-8, max_iter: int = 10_000, progress: bool = True
@@ -168,12 +222,14 @@ def ipf(
 
     Parameters
     ----------
-    table : array_like or Series
+    table : array_like, Series or data frame
         The start. Zeros stay zero. A Series has a named index level for each axis, as
-        `groupby(...).size()` gives; cells that it does not list are zeros.
-    margins : dict or list of Series
-        For an array, `{axis or tuple of axes: totals}`. For a Series, Series whose index levels
-        have the same names. They are matched in the order given.
+        `value_counts()` gives. A data frame is a cross-tabulation, or has a row for each cell
+        with its count in the last column. Cells that are not listed are zeros.
+    margins : dict or list
+        For an array, `{axis or tuple of axes: totals}`. For a labelled table, a list of labelled
+        tables with the same names, or `{name: {label: total}}`. A cross-tabulation also takes
+        `{0: row totals, 1: column totals}`. They are matched in the order given.
     tol : float
         Stop when a sweep changes no total by more than this share.
 
@@ -183,10 +239,9 @@ def ipf(
         If the margins contradict each other or the table's zeros. It names them.
     """
     limits = positive_number(tol, "tol"), whole_number(max_iter, "max_iter", 1)
-    if isinstance(table, pd.DataFrame):
-        raise ValueError("pass a labelled table as a Series: stack() a cross-tabulation first")
-    if isinstance(table, pd.Series):
-        array, targets, cells = _from_series(table, margins)
+    if labelled := isinstance(table := as_pandas(table), pd.Series | pd.DataFrame):
+        start, given, wide = _labelled(table, margins)
+        array, targets, cells = _from_series(start, given)
     else:
         array = amounts(table, "the table")
         if not (array.ndim and array.size and isinstance(margins, Mapping)):
@@ -203,11 +258,13 @@ def ipf(
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     elif emptied:
         warnings.warn("the margins can be met only by emptying some positive cells", stacklevel=2)
-    if isinstance(table, pd.Series):
+    if labelled:
         padded = [np.pad(own, (0, 1)) for own in potentials]  # a label the table lacks is at -1
-        series = [pd.Series(own[cells(m.index)], m.index) for own, m in zip(padded, margins)]
-        scaled = pd.Series(array[cells(table.index)], table.index, name=table.name)
-        return Scaling(scaled, series, history, converged)
+        series = [pd.Series(own[cells(m.index)], m.index) for own, m in zip(padded, given)]
+        as_given = dict(zip(margins, series)) if isinstance(margins, Mapping) else series
+        return Scaling(
+            _refilled(table, array[cells(start.index)], wide), as_given, history, converged
+        )
     orders = (np.argsort(np.argsort(np.ravel(key) % array.ndim)) for key in margins)
     by_key = dict(zip(margins, map(np.transpose, potentials, orders)))
     return Scaling(array, by_key, history, converged)

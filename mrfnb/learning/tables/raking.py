@@ -10,7 +10,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import linprog
 
-from ...base.arguments import Array, brief, positive_number
+from ...base.arguments import Array, brief, one_of, positive_number
 from ...base.budget import Budget, convergence_bar
 from ...base.display import MOST_ROWS, html_table
 from ...base.errors import ConvergenceWarning, InfeasibleError
@@ -27,10 +27,17 @@ from ...base.sparse import from_triplets
 from ..data.dataset import require_columns
 from ..optimize.penalties import Penalty
 from ..optimize.proximal_lbfgs import proximal_lbfgs, run_to_tolerance
-from .targets import Target, labelled_target, require_agreement
+from mrfnb.learning.tables.targets import (
+    Target,
+    as_series,
+    labelled_target,
+    named_totals,
+    require_agreement,
+)
 from ...model.counts import split_weights
 from ...model.factor import log_of
 from ...model.flat import owners, starts_of
+from ...model.frames import as_pandas
 
 # %% ../../../nbs/lib/learning/tables/raking.ipynb #a939198d
 Bounds = tuple[float, float]
@@ -82,6 +89,7 @@ class Raking:
         The number of equally weighted rows that would be as precise.
     margins : DataFrame
         Each margin's cells, with their shares of the weight `before`, `after`, and as `target`.
+        Rows with a missing value do not count towards that margin's shares.
     converged : bool
     """
 
@@ -109,23 +117,40 @@ class Raking:
 ROUNDING = 0.011  # published percentages may add up to 99 or 101
 
 
-def _as_series(data: pd.DataFrame, key: Any, totals: Any) -> pd.Series:
-    names = list(key) if isinstance(key, tuple) and key not in list(data.columns) else [key]
-    require_columns(data, names)
-    if not isinstance(totals, Mapping | pd.Series) or not len(totals):
-        found = brief(totals)
-        raise ValueError(f"the targets for {brief(key)} must map labels to numbers; got {found}")
-    series = pd.Series(totals)
-    if series.index.nlevels != len(names):
-        needed = f"{len(names)} label(s), one for each column"
-        raise ValueError(f"each target for {brief(key)} needs {needed}")
-    return series if set(series.index.names) == set(names) else series.rename_axis(names)
+def _margins(data: pd.DataFrame, targets: Any) -> list[pd.Series]:
+    """Each margin's targets, as a Series whose index names its columns."""
+    if isinstance(targets, Mapping) and targets:
+        margins = []
+        for key, totals in targets.items():
+            names = list(key) if isinstance(key, tuple) and key not in list(data.columns) else [key]
+            require_columns(data, names)
+            margins.append(named_totals(key, names, totals))
+        return margins
+    margins = [as_series(own) for own in (targets if isinstance(targets, list) else [targets])]
+    if not margins or not all(isinstance(own, pd.Series) for own in margins):
+        example = '{"sex": {"f": 0.51, "m": 0.49}}, or a list of tables'
+        raise ValueError(f"targets must be like {example}; got {brief(targets)}")
+    require_columns(data, [name for own in margins for name in own.index.names])
+    return margins
 
 
-def _in_totals(targets: list[Target], default: float) -> list[Target]:
-    sums = [float(target.totals.sum()) for target in targets]
-    total = next((x for x in sums if abs(x - 1) > ROUNDING), default)
-    scales = [total / x if abs(x - 1) <= ROUNDING else 1 for x in sums]
+def _in_totals(targets: list[Target], default: float, tol: float) -> list[Target]:
+    sums = np.array([target.totals.sum() for target in targets])
+    wholes = np.where(scaled := np.abs(sums - 1) <= ROUNDING, 1, 100)
+    counts = sums[~scaled]
+    total = counts[0] if len(counts) else default
+    if (
+        len(counts)
+        and np.ptp(counts) > tol * counts.max()
+        and max(abs(counts / 100 - 1)) <= ROUNDING
+    ):
+        total, scaled = 100, np.ones(len(sums), bool)
+    for target, own, whole in zip(compress(targets, scaled), sums[scaled], wholes[scaled]):
+        if not math.isclose(own, whole, rel_tol=1e-6):
+            kind = "shares" if whole == 1 else "percentages"
+            found = f"the targets for {target.name} add up to {own:.6g}"
+            warnings.warn(f"{found}; rescaled them as rounded {kind}", stacklevel=3)
+    scales = np.divide(total, sums, out=np.ones(len(sums)), where=scaled)
     return [t._replace(totals=t.totals * scale) for t, scale in zip(targets, scales)]
 
 
@@ -140,27 +165,58 @@ def _checked_bounds(bounds: Any) -> Bounds:
     return low, high
 
 # %% ../../../nbs/lib/learning/tables/raking.ipynb #2cb2e28c
+def _cell_sums(cells: Array, weights: Array, size: int) -> Array:
+    """The weight in each cell of a margin, without the rows that skipped it."""
+    return np.bincount(cells + 1, weights, size + 1)[1:]
+
+
 def _strata(
-    data: pd.DataFrame, given: list[pd.Series], start: Array
+    data: pd.DataFrame, given: list[pd.Series], start: Array, missing: str
 ) -> tuple[Array, list[Target], list[Array]]:
-    """Each row's stratum; the targets; and for each target, each stratum's cell."""
+    """Each row's stratum; the targets; and for each target, each stratum's cell or -1."""
     codes, levels, stratum = [], {}, np.zeros(len(data), np.int64)
     for name in dict.fromkeys(name for series in given for name in series.index.names):
         column, levels[name] = pd.factorize(data[name], sort=True)
-        if lost := int((column < 0).sum()):
-            way_out = "drop those rows, or give them a label that has a target"
+        if (lost := int((column < 0).sum())) and missing == "raise":
+            way_out = (
+                'missing="ignore" (--missing ignore) rakes it over those who answered; '
+                "or drop those rows, or give them a label that has a target"
+            )
             raise ValueError(f"column {brief(name)} has {lost:,} missing values; {way_out}")
         codes.append(column)
-        stratum = pd.factorize(stratum * len(levels[name]) + column)[0]
+        if lost == len(column):
+            raise ValueError(f"column {brief(name)} has no values at all; leave out its targets")
+        stratum = pd.factorize(stratum * (len(levels[name]) + 1) + column)[0]
     examples, targets, cells = np.unique(stratum, return_index=True)[1], [], []
     for series in given:
         size = math.prod(len(levels[name]) for name in series.index.names)
         require_memory(64 * size, f"the margin on {brief(list(series.index.names))}", "split it up")
         target = labelled_target(series, levels)
         places = [codes[x][examples] for x in target.axes]
-        cells.append(np.ravel_multi_index(places, target.totals.shape))
-        targets.append(target.completed(np.bincount(cells[-1][stratum], start, size) > 0))
+        cell = np.ravel_multi_index(places, target.totals.shape, mode="clip")
+        cells.append(np.where(np.min(places, axis=0) < 0, -1, cell))
+        targets.append(target.completed(_cell_sums(cells[-1][stratum], start, size) > 0))
     return stratum, targets, cells
+
+# %% ../../../nbs/lib/learning/tables/raking.ipynb #3e3bba86
+def _membership(target: Target, cells: Array) -> Any:
+    """The rows of X for one margin."""
+    shares, strata = target.totals.ravel() / target.totals.sum(), np.arange(len(cells))
+    answered, skipped = strata[cells >= 0], strata[cells < 0]
+    what = f"ignoring the missing values of margin {target.name}"
+    require_memory(64 * len(shares) * len(skipped), what, "give them a label that has a target")
+    spread = np.tile(np.arange(len(shares)), len(skipped))
+    blocks = [
+        (np.ones(len(answered)), cells[answered], answered),
+        (shares[spread], spread, skipped.repeat(len(shares))),
+    ]
+    return from_triplets(blocks, (len(shares), len(cells)))
+
+
+def _shares(targets: list[Target], cells: list[Array], weights: Array) -> Array:
+    """Each cell's share of the weight of those who answered its margin."""
+    sums = [_cell_sums(own, weights, t.totals.size) for t, own in zip(targets, cells)]
+    return np.concatenate([own / (own.sum() or 1) for own in sums])
 
 
 def _refuse(targets: list[Target], misses: Array, bounds: Bounds, mean: float) -> None:
@@ -180,60 +236,65 @@ def _ratios(
     targets: list[Target], cells: list[Array], d: Array, bounds: Bounds, tol: float, budget: Budget
 ) -> tuple[Array, pd.DataFrame, bool]:
     """Each stratum's ratio to its design weight, the margins' shares, and whether they are met."""
-    starts, total = starts_of([t.totals.size for t in targets]), targets[0].totals.sum()
+    total = targets[0].totals.sum()
     wanted = np.concatenate([t.totals.ravel() / t.totals.sum() for t in targets])
-    blocks = [(np.ones(len(d)), at + own, np.arange(len(d))) for at, own in zip(starts, cells)]
-    X = from_triplets(blocks, (len(wanted), len(d)))
+    X = sparse.vstack(list(map(_membership, targets, cells)), format="csr")
     live = (d > 0) & ((X.T @ (wanted == 0) == 0) | (bounds[0] > 0))
     for target, own in zip(targets, cells):
-        target.require_support(np.bincount(own, live, target.totals.size))
+        target.require_support(_cell_sums(own, live, target.totals.size))
     ratios, shares, positive = np.zeros(len(d)), d[live] / total, wanted > 0
-    ratios[live] = _calibrate(X[positive][:, live], shares, wanted[positive], bounds, tol, budget)
-    after = X @ (d * ratios) / total
-    if not (met := bool((np.abs(after - wanted) <= tol * wanted).all())):
+    aim = tol * min(d[own >= 0].sum() / d.sum() for own in cells) ** 2  # fewer answers, finer aim
+    ratios[live] = _calibrate(X[positive][:, live], shares, wanted[positive], bounds, aim, budget)
+    before, after = _shares(targets, cells, d), _shares(targets, cells, d * ratios)
+    reached = np.array([after, X @ (d * ratios) / total])  # the shares, and the totals
+    if not (met := bool((np.abs(reached - wanted) <= tol * wanted).all())):
         misses = _least_misses(X[:, live], shares, wanted, bounds)
         if np.abs(misses).max() > 1e-9:
             _refuse(targets, misses, bounds, total / d.sum())
     names = [(t.name, ":".join(map(str, cell))) for t in targets for cell in product(*t.labels)]
     margins = pd.DataFrame(names, columns=["margin", "label"])
-    return ratios, margins.assign(before=X @ d / d.sum(), after=after, target=wanted), met
+    return ratios, margins.assign(before=before, after=after, target=wanted), met
 
 # %% ../../../nbs/lib/learning/tables/raking.ipynb #2f968ddc
 def rake(
-    data: pd.DataFrame,
-    targets: Mapping[Any, Any],
+    data: Any,
+    targets: Any,
     *,
     weights: Any = None,
     bounds: tuple[float | None, float | None] | None = None,
     tol: float = 1e-8,
     progress: bool = True,
+    missing: str = "raise",
 ) -> Raking:
     """Weights for the rows of a survey, as near to the starting ones as the targets allow.
 
     Parameters
     ----------
-    targets : mapping
+    data : pandas, Polars or Arrow table
+    targets : mapping or list
         `{column: {label: total}}`, or `{(column, column): {(label, label): total}}` for a joint
-        margin. A Series can replace the inner mapping. Numbers that add up to 1 are shares.
+        margin. A Series, a cross-tabulation, or a table of labels and then totals can replace the
+        inner mapping, and a list of those that name their columns can replace the outer one.
+        Numbers that add up to 1 are shares. Rounded shares and percentages are rescaled.
     weights : column name or array, optional
         The starting weights. By default they are equal, and add up to the targets' total.
     bounds : (low, high), optional
         Limits on each row's ratio to its starting weight.
     tol : float
         The share by which a total may miss its target.
+    missing : {"raise", "ignore"}
+        "ignore" gives each margin its target's shares among the rows that answered it.
 
     Raises
     ------
     InfeasibleError
         If no weights can meet the targets. It names the margin.
     """
+    one_of(missing, ["raise", "ignore"], "policy for missing values")
+    data, tol = as_pandas(data), positive_number(tol, "tol")
     (_, start), limits = split_weights(data, weights), _checked_bounds(bounds)
-    if not isinstance(targets, Mapping) or not targets:
-        example = '{"sex": {"f": 0.51, "m": 0.49}}'
-        raise ValueError(f"targets must be like {example}; got {brief(targets)}")
-    given = [_as_series(data, key, totals) for key, totals in targets.items()]
-    stratum, wanted, cells = _strata(data, given, start)
-    require_agreement(wanted := _in_totals(wanted, start.sum()), positive_number(tol, "tol"))
+    stratum, wanted, cells = _strata(data, _margins(data, targets), start, missing)
+    require_agreement(wanted := _in_totals(wanted, start.sum(), tol), tol)
     start = start if weights is not None else start * wanted[0].totals.sum() / len(start)
     design, budget = np.bincount(stratum, start), Budget(progress=progress)
     ratios, margins, met = _ratios(wanted, cells, design, limits, tol, budget)
