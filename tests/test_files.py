@@ -1,11 +1,18 @@
 """UAI models, evidence and .npz: right values, round trips, and clear errors for bad files."""
 
+import gzip
 import json
 import pickle
 from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from math import log
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -70,7 +77,7 @@ def test_malformed_model_says_where_and_why(saved, text, line, cause):
     ) and cause in caught.value.cause
 
 
-@given(case=cases(), suffix=st.sampled_from([".uai", ".npz"]))
+@given(case=cases(), suffix=st.sampled_from([".uai", ".npz", ".uai.gz", ".LG", ".lg.gz"]))
 def test_round_trip_keeps_every_table(tmp_path, case, suffix):
     model = case.model.condition(case.evidence)
     mrf.write_model(model, path := tmp_path / f"m{suffix}")
@@ -121,6 +128,89 @@ def test_pickles_of_the_first_release():
         assert mrf.infer(models[name], method="exact").log_z == pytest.approx(
             mrf.infer(model).log_z
         )
+
+
+def rich_labels():
+    """The model in tests/fixtures/v2_labels.npz. Never regenerate it."""
+    london = ZoneInfo("Europe/London")
+    clocks_go_back = pd.date_range("2024-10-27 00:30", periods=3, freq="h", tz=london, unit="s")
+    states = {
+        "quantile": list(pd.qcut(range(9), 3).categories),
+        "open": list(pd.cut([1], [-np.inf, 0, np.inf], right=False).categories),
+        "zoned": list(clocks_go_back),
+        "spans": list(pd.IntervalIndex.from_breaks(clocks_go_back)),
+        "fine": [pd.Timestamp("2024-01-01 00:00:00.000000001"), pd.Timestamp(0, tz="+05:30")],
+        "period": [pd.Period("2024Q1", "Q-MAR"), pd.Period("2024-02-29", "W"), pd.Period("1969")],
+        "duration": [pd.Timedelta(1), pd.Timedelta(days=-3), timedelta(1, 2, 3)],
+        date(2024, 2, 29): [time(9, 30), datetime(2024, 10, 27, 1, 30, tzinfo=london, fold=1)],
+        "other": [Decimal("0.10"), Fraction(1, 3), 1j, b"\xff", UUID(int=7), np.datetime64("2024")],
+    }
+    return mrf.MarkovNetwork(
+        mrf.Factor([v], np.arange(len(own)) + 1, states={v: own}) for v, own in states.items()
+    )
+
+
+def test_npz_of_version_2_and_of_today(tmp_path):
+    mrf.write_model(model := rich_labels(), tmp_path / "now.npz")
+    for path in ROOT / "tests/fixtures/v2_labels.npz", tmp_path / "now.npz":
+        back = mrf.read_model(path)
+        assert json.loads(np.load(path)["header"].tobytes())["version"] == 2
+        assert dict(back.states) == dict(model.states)
+        assert repr(dict(back.states)) == repr(dict(model.states))
+        assert mrf.infer(back).log_z == mrf.infer(model).log_z
+
+
+@pytest.mark.parametrize("name", stored_models())
+def test_what_version_1_can_hold_is_written_as_it_always_was(name, tmp_path):
+    mrf.write_model(stored_models()[name], tmp_path / "now.npz")
+    old, new = np.load(ROOT / f"tests/fixtures/v1_{name}.npz"), np.load(tmp_path / "now.npz")
+    assert {k: v.tobytes() for k, v in new.items()} == {k: v.tobytes() for k, v in old.items()}
+
+
+def test_a_model_fitted_to_quantiles_and_dates_scores_its_data_again(tmp_path):
+    days = pd.to_datetime(["2024-01-01", "2024-07-01"] * 6).tz_localize("America/New_York")
+    data = pd.DataFrame({"x": pd.qcut(np.arange(12.0) ** 2, 4), "day": days})
+    result = mrf.fit(data, "x:day")
+    mrf.write_model(result.model, tmp_path / "m.npz")
+    scores = mrf.read_model(tmp_path / "m.npz").log_prob(data)
+    assert scores.sum() == pytest.approx(8 * np.log(2 / 12) + 4 * np.log(1 / 12))
+
+
+@pytest.mark.parametrize("label", [pd.NaT, Decimal("NaN"), type("date", (), {})()])
+def test_a_label_that_would_not_come_back_is_refused(tmp_path, label):
+    with pytest.raises(ValueError, match="cannot save"):
+        mrf.write_model(mrf.MarkovNetwork([], states={"a": [label]}), tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_log_values_and_gzip(saved, pack):
+    def path(name, text):
+        return saved(name + ".gz" * (pack is not bytes), pack(text.encode()))
+
+    logs = mrf.read_model(path("m.LG", "MARKOV 1 3 1 1 0 3 -1 -2 -inf"))
+    assert mrf.infer(logs).log_z == pytest.approx(np.log(np.exp(-1) + np.exp(-2)))
+    model = mrf.read_model(path("m.uai", "MARKOV 2 2 3 1 2 1 0 6 1 2 3 4 5 6"))
+    evidence = mrf.read_evidence(path("m.evid", "1 0 1"), model=model)
+    assert mrf.infer(model, evidence).log_z == pytest.approx(np.log(12))
+    for word in "nan", "inf", "1,5":
+        with pytest.raises(mrf.FormatError, match=f"line 2: table 0 holds '{word}'"):
+            mrf.read_model(path("m.lg", f"MARKOV 1 2 1 1 0\r2 0 {word}"))
+
+
+def test_gzip_is_written_and_checked(saved, tmp_path):
+    mrf.write_evidence({3: 1}, tmp_path / "e.gz")
+    assert gzip.decompress(packed := (tmp_path / "e.gz").read_bytes()) == b"1 3 1\n"
+    for damaged in packed[:-5], b"1 3 1":
+        with pytest.raises(mrf.FormatError, match="not a sound .gz"):
+            mrf.read_evidence(saved("e.gz", damaged))
+
+
+@pytest.mark.parametrize("read", [mrf.read_model, mrf.read_evidence, mrf.read_table])
+def test_unpacking_stops_at_the_limit(saved, read):
+    # The end is damaged, so a reader that went on past the limit would give another error.
+    path = saved("m.uai.gz", gzip.compress(b" " * 2**20) * 258 + b"damaged")
+    with pytest.raises(mrf.TooLargeError, match="256 MiB"):
+        read(path)
 
 
 def loads_or_refuses(path):

@@ -1,9 +1,12 @@
 """`read_table` on files as people save them, and the commands that start from one."""
 
 import gzip
+import subprocess
+import sys
 
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 import mrfnb as mrf
@@ -14,11 +17,25 @@ FRAME = pd.DataFrame(
     {"pain": ["None", "Mild"] * 2, "café": ["oui", "non", "non", "oui"], "n": [1.5, 2, 1200, 4]}
 )
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+BY_R = """\
+"pain" "café" "n"
+"1" "None" "oui" 1.5
+"2" "Mild" "non" 2
+"3" "None" "non" 1200
+"4" "Mild" "oui" 4
+"""
 SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Windows after a UTF-8 mark": b"\xef\xbb\xbf" + CLEAN.encode("cp1252"),
+    "write.table": BY_R,
+    "write.table with spare spaces": BY_R.replace("\n", "  \n \n"),
+    "write.table with tabs": BY_R.replace(" ", "\t"),
+    "write.table without quotes": BY_R.replace('"', ""),
+    "write.csv": '"",' + BY_R.replace(" ", ","),
+    "write.csv2": '"";' + BY_R.replace(" ", ";").replace(".", ","),
     "old Mac": CLEAN.replace("\n", "\r"),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "decimal commas": GERMAN,
@@ -108,6 +125,10 @@ def test_files_without_a_header(saved):
         ("a.csv", "", "empty"),
         ("a.csv", b"PK\x03\x04\0\0", "not a text table"),
         ("a.xlsx", CLEAN, "not a sound .xlsx"),
+        ("a.sav", CLEAN, "not a sound .sav"),
+        ("a.dta", CLEAN, "not a sound .dta"),
+        ("a.parquet", CLEAN, "not a sound .parquet"),
+        ("a.csv", "id,ab\n7,x,y\n9,x,z\n", "line 2: 3 cells"),
         ("a.xls", CLEAN, "save it as CSV or .xlsx"),
     ],
 )
@@ -126,6 +147,7 @@ def test_the_fit_command(saved, capsys):
     assert "0.3740" in capsys.readouterr().out
     assert mrf.infer(mrf.read_model(model)).marginal("=1+1").values[1] == pytest.approx(1949 / 2276)
     assert openpyxl.load_workbook(table).active["A2"].data_type == "s"
+    assert openpyxl.load_workbook(table).active["A2"].value == "=1+1[no]"
     assert mrf.read_table(table).parameter[0] == "=1+1[no]"
     assert main(["fit", str(source), "cigarette:marijuana"]) == 0
     assert "add --weights count" in capsys.readouterr().err
@@ -174,3 +196,138 @@ def test_commands_refuse_in_one_line_and_write_nothing(
     [line] = capsys.readouterr().err.splitlines()
     assert message in line and source.read_text() == SURVEY
     assert sorted(path.name for path in source.parent.iterdir()) == ["s.csv", "t.csv"]
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped")
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ('"a" "b"\n"1" "x" 0\n"2" "y" 1\n', {"a": ["x", "y"], "b": [0, 1]}),
+        ('"a"\n"7" "x, y"\n"3" "x, \\"z\\""\n', {"a": ["x, y", 'x, "z"']}),
+        ('"a" "b"\n"x y" 0\n"z" 1\n', {"a": ["x y", "z"], "b": [0, 1]}),
+        ('"a" "b"\n"p" 5 0\n"q" 6 1\n', {"column 1": ["p", "q"], "a": [5, 6], "b": [0, 1]}),
+        ('"","a"\n"p",5\n"q",6\n', {"column 1": ["p", "q"], "a": [5, 6]}),
+        ("1 -1\n-1 -1\n", {0: [1, -1], 1: [-1, -1]}),
+        ("age group\n18 to 24\n25 to 34\n", {"age group": ["18 to 24", "25 to 34"]}),
+        ("n\n1 200\n2 400\n", {"n": [1200, 2400]}),
+        ("a,b\n1,x,\n2,y,\n", {"a": [1, 2], "b": ["x", "y"]}),
+    ],
+)
+def test_spaces_and_row_names_and_what_only_looks_like_them(saved, text, columns):
+    assert mrf.read_table(saved("a.txt", text)).to_dict("list") == columns
+
+
+def test_an_empty_file_gives_one_line(saved):
+    code = "import sys; from mrfnb.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, "fit", saved("a.csv", ""), "a"]
+    done = subprocess.run(command, capture_output=True)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2 and line.endswith(b"the file is empty")
+
+
+@pytest.mark.filterwarnings("default")
+def test_sheets(saved, capsys, monkeypatch):
+    targets = pd.DataFrame({"variable": "pain", "label": ["None", "Mild"], "target": [3, 7]})
+    with pd.ExcelWriter(path := saved("a.xlsx", "")) as book:
+        pd.DataFrame({"Clinic survey": ["Spring"]}).to_excel(book, sheet_name="Cover", index=False)
+        targets.to_excel(book, sheet_name="Census", index=False)
+        FRAME.to_excel(book, sheet_name="0", index=False)
+    with pytest.warns(UserWarning, match="only the sheet 'Census'; sheet="):
+        assert mrf.read_table(path).equals(targets)
+    assert mrf.read_table(path, sheet="0").equals(FRAME) and mrf.read_table(path, sheet=2).equals(
+        FRAME
+    )
+    with pytest.raises(ValueError, match="no sheet 'Data'.*'Cover', 'Census', '0'"):
+        mrf.read_table(path, sheet="Data")
+    with pytest.raises(ValueError, match="not a workbook"):
+        mrf.read_table(saved("a.csv", CLEAN), sheet=1)
+    monkeypatch.chdir(path.parent)
+    for command, shown in [
+        ("fit a.xlsx pain:café --weights n --pseudocount 1", "café"),
+        ("learn a.xlsx --weights n --method chow_liu", "café"),
+        ("rake a.xlsx a.xlsx --targets-sheet census", "targets met"),
+    ]:
+        assert main([*command.split(), "--sheet", "0"]) == 0
+        assert shown in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:.*missing value")
+def test_text_in_a_workbook_is_exactly_the_text(saved):
+    texts = ["=1+1", "+44 20", "-x", "@me", "#DIV/0!", "two  spaces\nand a line"]
+    survey = pd.DataFrame({"sex": ["f", "m", "f", "m", "f", None], "=note": texts})
+    source = saved("s.csv", survey.to_csv(index=False))
+    targets, output = saved("t.csv", "sex,f,3\nsex,m,3\n"), source.with_name("out.xlsx")
+    command = ["rake", str(source), str(targets), "--missing", "ignore", "--output", str(output)]
+    assert main(command) == 0
+    cells = openpyxl.load_workbook(output).active["B"]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(x, "s") for x in ["=note", *texts]]
+    before = output.read_bytes()
+    source.write_text("sex,note\nf,a\x07b\nm,c\n")
+    assert main(command) == 2 and output.read_bytes() == before
+
+
+OFTEN = {0: "never", 1: "sometimes", 2: "always", 9: "refused"}
+
+
+@pytest.fixture(params=["sav", "zsav", "dta", "parquet"])
+def typed(request, saved):
+    """One survey in each format that keeps labels and marks its own missing values."""
+    path = saved(f"s.{request.param}", "")
+    frame = pd.DataFrame({"often": [2, 0, 9, 1, 0], "land": ["NA", "", "ZA", "NA", "ZA"]})
+    frame["age"], labels = [30.0, 41, 30, 52, 41], {"variable_value_labels": {"often": OFTEN}}
+    if request.param == "parquet":
+        often = pd.Categorical.from_codes([2, 0, -1, 1, 0], list(OFTEN.values())[:3], ordered=True)
+        frame = frame.assign(often=often, land=frame.land.mask(frame.land == ""))
+        frame.astype({"age": int}).set_index("often").to_parquet(path)
+    elif request.param == "dta":
+        frame["often"], missing = [2, 0, "a", 1, 0], {"often": ["a"]}
+        pyreadstat.write_dta(frame, str(path), missing_user_values=missing, **labels)
+    else:
+        packed = request.param == "zsav"
+        pyreadstat.write_sav(
+            frame, str(path), compress=packed, missing_ranges={"often": [9]}, **labels
+        )
+    return path
+
+
+def test_value_labels_and_user_missing_values(typed):
+    with pytest.warns(UserWarning, match="found 2 missing values"):
+        frame = mrf.read_table(typed)
+    assert list(frame.often.cat.categories) == ["never", "sometimes", "always"]
+    assert frame.often.cat.codes.tolist() == [2, 0, -1, 1, 0] and frame.often.cat.ordered
+    assert frame.land.dropna().tolist() == ["NA", "ZA", "NA", "ZA"] and frame.age.dtype == "int64"
+    with pytest.warns(UserWarning, match="found 4 missing values"):
+        frame = mrf.read_table(typed, na_values=[52, "always"])
+    assert list(frame.often.cat.categories) == ["never", "sometimes"] and frame.age.dtype == "Int64"
+
+
+@pytest.mark.filterwarnings("ignore:.*missing value")
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_raking_a_labelled_file(typed, saved, name):
+    targets = saved("t.csv", "often,never,2\noften,sometimes,3\noften,always,5\n")
+    output = typed.with_name(name)
+    assert main(["rake", str(typed), str(targets), "--missing=ignore", f"--output={output}"]) == 0
+    sums = mrf.read_table(output).groupby("often").raked_weight.sum()
+    assert (sums / sums.sum()).to_dict() == pytest.approx(
+        {"never": 0.2, "sometimes": 0.3, "always": 0.5}
+    )
+
+
+def test_partly_labelled_columns(saved):
+    frame = pd.DataFrame({"scale": [1, 2, 3] * 5, "age": range(76, 91), "twins": [1, 2, 3] * 5})
+    labels = {"scale": {1: "low", 3: "high"}, "age": {90: "90+"}, "twins": {1: "x", 2: "x", 3: "y"}}
+    options = {"variable_value_labels": labels, "variable_measure": {"twins": "nominal"}}
+    pyreadstat.write_sav(frame, str(path := saved("a.sav", "")), **options)
+    frame = mrf.read_table(path)
+    assert list(frame.scale.cat.categories) == ["low", "2", "high"] and frame.age.max() == 90
+    assert (
+        list(frame.twins.cat.categories) == ["x (1)", "x (2)", "y"] and not frame.twins.cat.ordered
+    )
+
+
+def test_a_missing_library_is_named_with_its_extra(typed, monkeypatch, capsys):
+    library, extra = ("pyarrow", "arrow") if typed.suffix == ".parquet" else ("pyreadstat", "stats")
+    monkeypatch.setitem(sys.modules, library, None)
+    assert main(["fit", str(typed), "often"]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert library in line and f"mrfnb[{extra}]" in line

@@ -58,6 +58,6 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         named = error.filename and error.strerror
         _tell("error", f"{error.filename}: {error.strerror}" if named else error)
-    except ValueError as error:
+    except (ValueError, ModuleNotFoundError) as error:
         _tell("error", error)
     return 2

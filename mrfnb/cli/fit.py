@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .guards import MODELS, SHEETS, check_output, named_like_counts
-from .options import DataFile, Decimal, Header, Markers, column_named, reading
-from ..io.models import write_model
+from .guards import SHEETS, check_output, named_like_counts
+from .options import DataFile, Decimal, Header, Markers, Sheet, column_named, reading
+from ..io.models import MODEL_SUFFIXES, write_model
 from ..io.tables import read_table, write_table
 from ..learning.loglinear.api import fit
 from ..learning.loglinear.results import parameter_table
@@ -55,23 +55,24 @@ def fit_command(
     categorical: Annotated[
         list[str] | None, Option(help="A column whose many values really are states. Repeatable.")
     ] = None,
-    output: Annotated[Path | None, Option(help="Write the model here: .npz or .uai.")] = None,
+    output: Annotated[Path | None, Option(help="Write the model here: .npz, .uai or .LG.")] = None,
     parameters: Annotated[
         Path | None, Option(help="Write every parameter here: .csv, .tsv or .xlsx.")
     ] = None,
     header: Header = None,
     markers: Markers = None,
     decimal: Decimal = None,
+    sheet: Sheet = None,
     max_iter: Annotated[int | None, Option(help="The most sweeps or steps.")] = None,
     seed: Annotated[int, Option(help="For sampling and cross-validation.")] = 0,
 ) -> None:
     """Fit a Markov network to a table of cases or of counts."""
-    check_output(output, data_file, suffixes=MODELS)
+    check_output(output, data_file, suffixes=MODEL_SUFFIXES)
     check_output(parameters, data_file, suffixes=SHEETS)
     options: dict[str, Any] = {"l1": _strength(l1, "--l1"), "l2": _strength(l2, "--l2")}
     options |= {"group_l1": _strength(group_l1, "--group-l1"), "pseudocount": pseudocount}
     options |= {"method": method, "missing": missing, "max_iter": max_iter}
-    data = read_table(data_file, **reading(header, markers, decimal))
+    data = read_table(data_file, **reading(header, markers, decimal, sheet))
     data = data.astype({column_named(data, text): "category" for text in categorical or []})
     data = data.drop(columns=[column_named(data, text) for text in exclude or []])
     result = fit(data, formula, weights=column_named(data, weights), seed=seed, **options)

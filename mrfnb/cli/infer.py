@@ -61,7 +61,9 @@ def _report(task: Task, result: Any) -> None:
 
 # %% ../../nbs/lib/cli/infer.ipynb #50eabb32
 def infer_command(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A .uai or .npz model.")],
+    model_file: Annotated[
+        Path, Argument(metavar="MODEL", help="A .npz model, or .uai or .LG, gzipped or not.")
+    ],
     evidence: Annotated[Path | None, Option(help="A UAI evidence file, in either layout.")] = None,
     task: Annotated[
         Task,

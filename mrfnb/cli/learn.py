@@ -15,10 +15,10 @@ from typer import Option
 
 from ..base.arguments import brief
 from ..base.errors import TooLargeError
-from .guards import MODELS, SHEETS, check_output, named_like_counts
-from .options import DataFile, Decimal, Header, Markers, column_named, reading
+from .guards import SHEETS, check_output, named_like_counts
+from .options import DataFile, Decimal, Header, Markers, Sheet, column_named, reading
 from ..io.files import atomic_write
-from ..io.models import write_model
+from ..io.models import MODEL_SUFFIXES, write_model
 from ..io.tables import read_table, write_table
 from ..learning.structure.api import checked_rows, learn_structure
 from ..learning.structure.results import LearnedNetwork
@@ -43,7 +43,7 @@ def _usable(data: pd.DataFrame, names: list[Any], weights: Any) -> list[Any]:
         except ValueError as reason:
             if brief(name) not in str(reason):  # the fault is not this column's
                 raise
-            warnings.warn(f"left out: {str(reason).rpartition('; leave')[0]}", stacklevel=2)
+            warnings.warn(f"left out: {str(reason).rsplit('; leave', 1)[0]}", stacklevel=2)
     return kept
 
 # %% ../../nbs/lib/cli/learn.ipynb #04971da7
@@ -127,6 +127,7 @@ def learn_command(
     header: Header = None,
     markers: Markers = None,
     decimal: Decimal = None,
+    sheet: Sheet = None,
     jobs: Annotated[int | None, Option(help="Cores to use; all by default.")] = None,
     seed: Annotated[int, Option(help="For gaps, folds, chains and resamples.")] = 0,
 ) -> None:
@@ -135,9 +136,9 @@ def learn_command(
     edges, output = edges or Path(f"{stem}_edges.csv"), output or Path(f"{stem}_model.npz")
     picture = picture or Path(f"{stem}_network.png")
     check_output(edges, data_file, suffixes=SHEETS)
-    check_output(output, data_file, suffixes=MODELS)
+    check_output(output, data_file, suffixes=MODEL_SUFFIXES)
     check_output(picture, data_file, suffixes=[".png", ".svg", ".pdf"])
-    data = _on_scales(read_table(data_file, **reading(header, markers, decimal)), scale)
+    data = _on_scales(read_table(data_file, **reading(header, markers, decimal, sheet)), scale)
     data = data.astype(dict.fromkeys(_picked(data, categorical), "category"))
     counts = column_named(data, weights)
     unwanted = [*_picked(data, exclude), counts]

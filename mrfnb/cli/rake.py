@@ -13,20 +13,22 @@ import pandas as pd
 from typer import Argument, Option
 
 from .guards import SHEETS, check_output
-from .options import DataFile, Decimal, Header, Markers, column_named, reading
-from ..io.headers import plain_text
+from .options import DataFile, Decimal, Header, Markers, Sheet, column_named, reading
+from ..io.headers import unguarded
 from ..io.tables import table_and_text, write_table
 from ..io.targets import read_targets
 from ..learning.tables.raking import rake
 
 # %% ../../nbs/lib/cli/rake.ipynb #9e20d2ea
-def _copy(data: pd.DataFrame, text: pd.DataFrame) -> pd.DataFrame:
+def _copy(data: pd.DataFrame, text: pd.DataFrame | None) -> pd.DataFrame:
+    if text is None:
+        return data
     numbers = data.select_dtypes("number")
-    copied = text.apply(lambda column: column.map(plain_text)).astype(object)
+    copied = text.apply(lambda column: column.astype(object).map(unguarded)).astype(object)
     copied[numbers.columns] = numbers.astype(object).where(numbers.notna(), copied[numbers.columns])
     return copied
 
-
+# %% ../../nbs/lib/cli/rake.ipynb #6845e617
 def rake_command(
     data_file: DataFile,
     targets_file: Annotated[
@@ -40,18 +42,25 @@ def rake_command(
         tuple[float, float] | None,
         Option(metavar="LOW HIGH", help="Limits on each weight's ratio to its start."),
     ] = None,
+    missing: Annotated[
+        str, Option(help="raise, or ignore to rake each margin over those who answered.")
+    ] = "raise",
     name: Annotated[str, Option(help="The name of the new column.")] = "raked_weight",
     header: Header = None,
     markers: Markers = None,
     decimal: Decimal = None,
+    sheet: Sheet = None,
+    targets_sheet: Annotated[str | None, Option(help="As --sheet, for the targets.")] = None,
 ) -> None:
     """Weight a survey's rows to match the population's margins."""
     check_output(output, data_file, targets_file, suffixes=SHEETS)
-    data, text = table_and_text(data_file, **reading(header, markers, decimal))
+    data, text = table_and_text(data_file, **reading(header, markers, decimal, sheet))
     if output is not None and name in data.columns:
         raise ValueError(f"the data already has a column {name!r}; choose another with --name")
-    targets = read_targets(targets_file, data, decimal)
-    result = rake(data, targets, weights=column_named(data, weights), bounds=bounds)
+    targets = read_targets(targets_file, data, decimal, targets_sheet)
+    result = rake(
+        data, targets, weights=column_named(data, weights), bounds=bounds, missing=missing
+    )
     if output is not None:
         write_table(_copy(data, text).assign(**{name: result.weights}), output)
     print(result._headline(), end="\n\n")

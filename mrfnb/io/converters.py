@@ -47,7 +47,9 @@ def to_pgmpy(model: MarkovNetwork) -> Any:
         from pgmpy.factors.discrete import DiscreteFactor
         from pgmpy.models import DiscreteMarkovNetwork
     except ImportError as error:
-        raise ImportError("to_pgmpy needs pgmpy 1.0 or later: pip install pgmpy") from error
+        raise ImportError(
+            "to_pgmpy needs pgmpy 1.0 or later: install it, or the extra mrfnb[pgmpy]"
+        ) from error
 
     def ones(v: Any) -> Factor:
         return Factor([v], np.ones(len(model.states[v])), states=model.states)

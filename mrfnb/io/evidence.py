@@ -10,14 +10,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..base.arguments import one_of, whole_number
-from .files import PathLike, atomic_write
+from .files import PathLike, write_lines
 from .tokens import Tokens
 from ..model.network import MarkovNetwork, require_network
 from ..model.states import encode_evidence
 
 # %% ../../nbs/lib/io/evidence.ipynb #94b0d449
 def read_evidence(path: PathLike, *, model: MarkovNetwork | None = None) -> dict[Any, Any]:
-    """The evidence in a UAI file, as `{variable: state}`.
+    """The evidence in a UAI file, which may be gzipped, as `{variable: state}`.
 
     Without `model`, both are the file's numbers, which are the names and labels of a model read
     from a `.uai` file. With it, they are checked and turned into its names and labels.
@@ -64,5 +64,4 @@ def write_evidence(
         require_network(model)
         pairs = [(v, s) for v, s in enumerate(encode_evidence(model._states, evidence)) if s >= 0]
     words = [str(len(pairs)), *(f"{v} {s}" for v, s in pairs)]
-    with atomic_write(path) as file:
-        file.write(("1\n" * (layout == "2010") + " ".join(words) + "\n").encode())
+    write_lines(path, ["1"] * (layout == "2010") + [" ".join(words)])

@@ -12,16 +12,17 @@ import warnings
 from collections import Counter
 from collections.abc import Set
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from ..base.arguments import as_names, brief, one_of
 from ..base.errors import FormatError
-from .cells import read_sheet
+from .cells import NUMERAL, Sheet, SheetName, check_sheet, read_sheet
 from .files import PathLike, atomic_write
-from .headers import NUMERAL, named_columns, plain_text, table_in
+from .headers import has_row_numbers, named_columns, plain_text, table_in
+from .typed import is_typed, read_typed
 
 # %% ../../nbs/lib/io/tables.ipynb #2217e2d8
 def _number(point: str, comma: str) -> re.Pattern[str]:
@@ -104,31 +105,62 @@ def _interpreted(
     return pd.DataFrame(columns), notes
 
 # %% ../../nbs/lib/io/tables.ipynb #c2536316
-def table_and_text(
-    path: PathLike, header: Any = "infer", na_values: Any = None, decimal: str | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """What `read_table` returns, and the same cells as they were written."""
-    markers = MARKERS if na_values is None else {"", *map(str, as_names(na_values))}
-    one_of(decimal or ".", NUMBER, "decimal mark")
-    sheet = read_sheet(path)
+def _from_text(
+    path: PathLike, sheet: Sheet, header: Any, markers: Set[str], decimal: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The typed columns, their text, and what the reader should be told."""
+    header = True if sheet.row_names and header == "infer" else header
     body = named_columns(path, table_in(path, sheet), header, markers)
     frame, notes = _interpreted(path, body, markers, decimal, sheet.delimiter)
     if _ends_in_totals(frame):
         line, body = body.index[-1], body.iloc[:-1]
         frame, notes = _interpreted(path, body, markers, decimal, sheet.delimiter)
         notes.append(f"skipped line {line}, which holds totals")
+    if header and has_row_numbers(sheet):
+        frame = frame.iloc[:, 1:]
+        notes.append("skipped the first column, which holds R's row numbers")
+    return frame, body.reset_index(drop=True), notes
+
+
+def table_and_text(
+    path: PathLike,
+    header: Any = "infer",
+    na_values: Any = None,
+    decimal: str | None = None,
+    sheet: SheetName = None,
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """What `read_table` returns, and the cells as they were written, if the file holds text."""
+    given = set() if na_values is None else set(map(str, as_names(na_values)))
+    one_of(decimal or ".", NUMBER, "decimal mark")
+    if is_typed(path):
+        check_sheet(path, sheet)
+        if header not in ("infer", True):
+            raise ValueError(f"{path} always names its columns; leave out header= (--no-header)")
+        frame, text, notes = read_typed(path, given), None, list[str]()
+    else:
+        markers = MARKERS if na_values is None else {"", *given}
+        frame, text, notes = _from_text(path, read_sheet(path, sheet), header, markers, decimal)
     if count := int((gaps := frame.isna().sum()).sum()):
         where = brief(gaps.index[gaps > 0].tolist())
         notes.append(f"found {count:,} missing value{'s' * (count > 1)}, in columns {where}")
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=3)
-    return frame, body.reset_index(drop=True)
+    return frame, text
 
 # %% ../../nbs/lib/io/tables.ipynb #2da82846
 def read_table(
-    path: PathLike, *, header: Any = "infer", na_values: Any = None, decimal: str | None = None
+    path: PathLike,
+    *,
+    header: Any = "infer",
+    na_values: Any = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx file. Warnings say what was skipped and how much is missing.
+    """Read a CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+
+    Warnings say what was skipped and how much is missing. Value labels become categories, in
+    the order of their codes. SPSS and Stata need the extra `mrfnb[stats]`, and Parquet needs
+    `mrfnb[arrow]`.
 
     Parameters
     ----------
@@ -136,16 +168,19 @@ def read_table(
         Whether the first row of the table names its columns. If not, they are 0, 1, 2, ...
     na_values : list, optional
         What marks a missing value besides an empty cell, in place of the usual `?`, `NA`, `N/A`,
-        `#N/A`, `NaN` and `NULL`. `None` is an ordinary label.
+        `#N/A`, `NaN` and `NULL`. `None` is an ordinary label. SPSS, Stata and Parquet files mark
+        their own missing values, and these are added to them.
     decimal : "." or ",", optional
         The decimal mark, for a file that does not make it clear.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 0. By default, the first with a table.
 
     Raises
     ------
     FormatError
         If the file is damaged or could be read in two ways. It names the cause.
     """
-    return table_and_text(path, header, na_values, decimal)[0]
+    return table_and_text(path, header, na_values, decimal, sheet)[0]
 
 # %% ../../nbs/lib/io/tables.ipynb #4bed2d97
 def _inert(value: Any) -> Any:
@@ -153,13 +188,32 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if risky and not NUMERAL.fullmatch(value) else value
 
 
+def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    zoned = frame.select_dtypes("datetimetz").columns  # a workbook's times have no zones
+    frame = frame.astype(dict.fromkeys(zoned, "string"))
+    writer = pd.ExcelWriter(file, engine="openpyxl")
+    try:
+        frame.to_excel(writer, index=False)
+    except IllegalCharacterError:
+        raise ValueError("a workbook cannot hold control characters; write a .csv file") from None
+    for row in writer.book.active.iter_rows():
+        for cell in row:
+            if cell.data_type in ("f", "e") or _inert(cell.value) is not cell.value:
+                cell.data_type, cell.quotePrefix = "s", True
+    writer.close()
+
+
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Write a frame without its index: as a workbook to .xlsx, with tabs to .tsv, or as CSV."""
-    safe = frame.apply(lambda own: own if own.dtype.kind in "biuf" else own.map(_inert))
-    safe, suffix = safe.rename(columns=_inert), Path(path).suffix.lower()
+    suffix = Path(path).suffix.lower()
     with atomic_write(path) as file:
         if suffix == ".xlsx":
-            safe.to_excel(file, index=False, engine="openpyxl")
+            _write_workbook(frame, file)
         else:
+            safe = frame.apply(lambda own: own if own.dtype.kind in "biuf" else own.map(_inert))
             delimiter = "\t" if suffix == ".tsv" else ","
-            safe.to_csv(file, sep=delimiter, index=False, encoding="utf-8-sig")
+            safe.rename(columns=_inert).to_csv(
+                file, sep=delimiter, index=False, encoding="utf-8-sig"
+            )

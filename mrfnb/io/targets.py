@@ -6,26 +6,32 @@
 __all__ = ['read_targets']
 
 # %% ../../nbs/lib/io/targets.ipynb #2f0665d9
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from ..base.arguments import brief
 from ..base.errors import FormatError
-from .cells import read_sheet
+from .cells import SheetName, cell_text, read_sheet
 from .files import PathLike
-from .headers import plain_text, table_in
+from .headers import has_row_numbers, plain_text, table_in
 from .tables import NUMBER, decimal_mark, number_in
 
 # %% ../../nbs/lib/io/targets.ipynb #b1f617cc
-def _label(text: str, column: pd.Series, decimal: str) -> Any:
-    if column.dtype.kind == "b":
-        return {"true": True, "false": False}.get(text.lower(), text)
-    numeric = column.dtype.kind in "iuf" and NUMBER[decimal].fullmatch(text)
-    return number_in(text, decimal) if numeric else text
+def _labels(column: pd.Series, decimal: str) -> Callable[[str], Any]:
+    """A function from a label as it is typed to the value that this column holds for it."""
+    labels = column.cat.categories if column.dtype == "category" else column
+    if labels.dtype.kind == "b":
+        return lambda text: {"true": True, "false": False}.get(text.lower(), text)
+    if labels.dtype.kind in "iuf":
+        return lambda text: number_in(text, decimal) if NUMBER[decimal].fullmatch(text) else text
+    by_text = {plain_text(cell_text(label)): label for label in labels.dropna().unique()}
+    return lambda text: by_text.get(text, text)
 
 
-def _entry(variable: str, label: str, data: pd.DataFrame, decimal: str) -> tuple[Any, Any]:
+def _entry(variable: str, label: str, data: pd.DataFrame, labels_of: Any) -> tuple[Any, Any]:
     """The keys of one line in the mapping that `rake` takes."""
     known = {str(name): name for name in data.columns}
     names = [variable] if variable in known else [x.strip() for x in variable.split(":")]
@@ -33,15 +39,18 @@ def _entry(variable: str, label: str, data: pd.DataFrame, decimal: str) -> tuple
         raise ValueError(f"the data has no column {strangers[0]!r}; it has {brief(list(known))}")
     if len(texts := label.split(":", len(names) - 1)) < len(names):
         raise ValueError(f"{variable} needs {len(names)} labels joined by colons; got {label!r}")
-    labels = [_label(text.strip(), data[known[x]], decimal) for x, text in zip(names, texts)]
+    labels = [labels_of(known[x])(text.strip()) for x, text in zip(names, texts)]
     if len(names) == 1:
         return known[variable], labels[0]
     return tuple(map(known.get, names)), tuple(labels)
 
 # %% ../../nbs/lib/io/targets.ipynb #b2449225
-def read_targets(path: PathLike, data: pd.DataFrame, decimal: str | None) -> dict[Any, Any]:
+def read_targets(
+    path: PathLike, data: pd.DataFrame, decimal: str | None, sheet_name: SheetName = None
+) -> dict[Any, Any]:
     """The `targets` of `rake` for this data. Percentages, marked or so headed, become shares."""
-    table = table_in(path, sheet := read_sheet(path)).map(plain_text).astype(object)
+    table = table_in(path, sheet := read_sheet(path, sheet_name)).map(plain_text).astype(object)
+    table = table.iloc[:, 1:] if has_row_numbers(sheet) else table
     titles = [cell.lower() for cell in table.iloc[0]]
     amounts = [x for x in ("target", "percent", "%", "share", "total", "count") if x in titles]
     if amounts and {"variable", "label"} <= set(titles):
@@ -53,12 +62,12 @@ def read_targets(path: PathLike, data: pd.DataFrame, decimal: str | None) -> dic
     first = int(not any(pattern.fullmatch(numbers.iloc[0]) for pattern in NUMBER.values()))
     decimal = decimal or decimal_mark(path, {"target": list(numbers[first:])}, sheet.delimiter)
     percent, targets, above = first and ("percent" in title or "%" in title), dict[Any, Any](), ""
-    rows = table[first:].itertuples()
+    rows, labels_of = table[first:].itertuples(), cache(lambda name: _labels(data[name], decimal))
     for (line, variable, label, written), number in zip(rows, numbers[first:]):
         if not NUMBER[decimal].fullmatch(number):
             raise FormatError(path, line, f"the target {written!r} is not a number")
         try:
-            key, cell = _entry(above := variable or above, label, data, decimal)
+            key, cell = _entry(above := variable or above, label, data, labels_of)
         except ValueError as error:
             raise FormatError(path, line, str(error)) from None
         if cell in targets.setdefault(key, {}):

@@ -83,6 +83,19 @@ class Tokens:
             self.fail(f"{what} holds {found}, which is not a number from 0 up", word)
         return float(value.ln())
 
+    def logs(self, count: int, what: str) -> Array:
+        """The next `count` numbers, which are logs already. `-inf` is the log of zero."""
+        logs = np.empty(count)
+        for i in range(count):
+            word = self.word(what)
+            try:
+                logs[i] = float(word)
+            except ValueError:
+                logs[i] = np.nan
+            if not logs[i] < np.inf:
+                self.fail(f"{what} holds {brief(word)}, which is not a finite number or -inf")
+        return logs
+
     def finish(self, what: str) -> None:
         if self.left:
             extra = brief(self.words[self.at])

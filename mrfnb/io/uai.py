@@ -12,7 +12,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..base.arguments import brief, one_of
-from .files import LONGEST_SCOPE, MOST_STATES, MOST_TOTAL_STATES, PathLike, atomic_write
+from mrfnb.io.files import (
+    LONGEST_SCOPE,
+    MOST_STATES,
+    MOST_TOTAL_STATES,
+    PathLike,
+    format_suffix,
+    write_lines,
+)
 from .tokens import Tokens
 from ..model.factor import log_sum, weight_text
 from ..model.flat import Flat, pack, unpack
@@ -25,7 +32,7 @@ KINDS = ["MARKOV", "BAYES"]
 
 
 def read_uai(path: PathLike) -> MarkovNetwork:
-    """The network in a UAI file, with variables 0..n-1 and states 0..k-1."""
+    """The network in a UAI or LG file, with variables 0..n-1 and states 0..k-1."""
     tokens = Tokens(path)
     if (kind := tokens.word("MARKOV or BAYES")).upper() not in KINDS:
         tokens.fail(f"a UAI model starts with MARKOV or BAYES, not {brief(kind)}")
@@ -34,12 +41,12 @@ def read_uai(path: PathLike) -> MarkovNetwork:
     if sum(sizes) > MOST_TOTAL_STATES or sum(set(sizes)) > 8 * MOST_STATES:
         tokens.fail(f"the variables have {sum(sizes):,} states in all, which is past the limit")
     scopes = [_scope(tokens, f, n) for f in range(tokens.count("the number of factors"))]
-    tables = []
+    tables, read = [], tokens.logs if format_suffix(path) == ".lg" else tokens.log_weights
     for f, scope in enumerate(scopes):
         entries = tokens.count(f"the length of table {f}")
         if entries != (size := math.prod(sizes[v] for v in scope)):
             tokens.fail(f"table {f} declares {entries} entries, but its scope {scope} has {size}")
-        tables.append(tokens.log_weights(entries, f"table {f}"))
+        tables.append(read(entries, f"table {f}"))
     tokens.finish("the last table")
     distinct, kinds = np.unique(np.array(sizes, np.int64), return_inverse=True)
     states = States(Cells((n,)), [tuple(range(k)) for k in distinct], kinds)
@@ -68,7 +75,7 @@ def _require_bayesian(flat: Flat) -> None:
         raise ValueError("a BAYES file needs a model without directed cycles")
 
 
-def _lines(flat: Flat, kind: str) -> Iterator[object]:
+def _lines(flat: Flat, kind: str, as_logs: bool) -> Iterator[object]:
     yield from (kind, len(flat.sizes), " ".join(map(str, flat.sizes)), len(flat.offsets))
     for first, end in zip(flat.starts, flat.starts[1:]):
         yield " ".join(map(str, [end - first, *flat.members[first:end]]))
@@ -76,13 +83,12 @@ def _lines(flat: Flat, kind: str) -> Iterator[object]:
         logs = np.atleast_1d(unpack(flat, f)[1])
         yield from ("", logs.size)
         for row in logs.reshape(-1, logs.shape[-1]).tolist():
-            yield " ".join(weight_text(log, 15) for log in row)
+            yield " ".join(repr(log) if as_logs else weight_text(log, 15) for log in row)
 
 
 def write_uai(model: MarkovNetwork, path: PathLike, kind: str) -> None:
-    """Write a UAI file of the given kind."""
+    """Write a UAI or LG file of the given kind."""
     one_of(kind, KINDS, "kind")
     if kind == "BAYES":
         _require_bayesian(model._flat)
-    with atomic_write(path) as file:
-        file.writelines(f"{line}\n".encode() for line in _lines(model._flat, kind))
+    write_lines(path, _lines(model._flat, kind, format_suffix(path) == ".lg"))
