@@ -13,7 +13,7 @@ PINNED = (ROOT / "tests/fixtures/interface.txt").read_text(encoding="utf-8").spl
 
 def interface():
     """One line for each public function, class, method and result field."""
-    for module in mrf, mrf.graphs, mrf.theory, mrf.plot, mrf.widgets, mrf.datasets:
+    for module in mrf, mrf.graphs, mrf.theory, mrf.plot, mrf.widgets, mrf.datasets, mrf.exercises:
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
             if isinstance(thing, type) and issubclass(thing, Exception):

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import nbformat
+from folding import fold_for_site
 from kernels import own_sockets
 from nbclient import NotebookClient
 from nbdev import processors, serve
@@ -114,6 +115,9 @@ def main() -> None:
     pages = [path.relative_to(stage) for path in sorted(stage.glob("book/*.ipynb"))]
     with ProcessPoolExecutor(2) as pool:
         list(pool.map(partial(add_frames, stage), [*pages, Path("index.ipynb")]))
+    for page in pages:
+        fold_for_site(staged := nbformat.read(stage / page, as_version=4))
+        nbformat.write(staged, stage / page)
     subprocess.run([quarto, "render", "--quiet"], cwd=stage, check=True)
     shutil.rmtree(site, ignore_errors=True)
     shutil.move(stage / "_site", site)

@@ -6,8 +6,11 @@ from io import BytesIO
 from pathlib import Path
 
 import nbformat
+from folding import fold_for_jupyterlab
+from kernels import own_sockets
 from nbclient import NotebookClient
 from PIL import Image
+from traitlets.config import Config
 
 NBS = Path(__file__).resolve().parents[1] / "nbs"
 
@@ -25,8 +28,9 @@ def smaller(png: str) -> str:
 def run(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     where = {"metadata": {"path": path.parent}}
+    config = Config(KernelManager=own_sockets())
     NotebookClient(
-        notebook, record_timing=False, store_widget_state=False, resources=where
+        notebook, record_timing=False, store_widget_state=False, resources=where, config=config
     ).execute()
     notebook.metadata.pop("language_info", None)
     for cell in notebook.cells:
@@ -37,6 +41,7 @@ def run(path: Path) -> None:
                 data.pop("application/vnd.jupyter.widget-view+json", None)
                 if "image/png" in data:
                     data["image/png"] = smaller(data["image/png"])
+    fold_for_jupyterlab(notebook)
     nbformat.write(notebook, path)
     print(f"{path}: {path.stat().st_size // 1000} kB")
 
