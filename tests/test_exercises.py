@@ -53,4 +53,6 @@ def test_each_exercise_has_a_starter_a_hint_and_a_solution(chapter):
         assert f"<summary>Solution {chapter}.{k}</summary>" in sources[solution - 1]
         assert sources[solution - 1].endswith("</details>")
         assert sources[solution].startswith("# Solution") and f"assert {call}" in sources[solution]
-        assert cells[solution]["outputs"] and cells[solution]["metadata"]["jupyter"]["source_hidden"]
+        assert (
+            cells[solution]["outputs"] and cells[solution]["metadata"]["jupyter"]["source_hidden"]
+        )

@@ -11,7 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 from support import ROOT, missing, program
 
 pytestmark = pytest.mark.pages
-CHAPTERS = sorted(path.stem for path in ROOT.glob("nbs/book/[0-8]*.ipynb"))  # the rest are appendices
+CHAPTERS = sorted(
+    path.stem for path in ROOT.glob("nbs/book/[0-8]*.ipynb")
+)  # the rest are appendices
 
 
 def chromium():
