@@ -150,10 +150,28 @@ def sweep_rows(
     flat: Flat, incidence: Incidence, rows: Array, is_free: Array, sweeps: int, key: np.uint64
 ) -> None:
     """Sweep each row of int64 codes in place, leaving its entries where `is_free` is False."""
-    logs, unused = np.empty(flat.sizes.max()), np.zeros(rows.shape[1], np.bool_)
+    sizes, starts, members, strides, offsets, scales, pool = flat
+    first, factors, steps = incidence.starts, incidence.factors, strides[incidence.slots]
+    at, logs = np.empty_like(offsets), np.empty(sizes.max())
     for r in range(len(rows)):
-        free = np.flatnonzero(is_free[r])
-        if len(free):
-            state = ChainState(rows[r], entries_of(flat, rows[r]), logs, free, unused)
-            for t in range(sweeps):
-                sweep(flat, incidence, state, 1.0, random_bits(key, r * sweeps + t))
+        if not is_free[r].any():
+            continue
+        for f in range(len(at)):
+            entry = offsets[f]
+            for j in range(np.uint64(starts[f]), np.uint64(starts[f + 1])):
+                entry += strides[j] * rows[r, np.uint64(members[j])]
+            at[f] = entry
+        for t in range(sweeps):
+            stream = random_bits(key, r * sweeps + t)
+            for v in range(len(sizes)):
+                if is_free[r, v]:
+                    old, own = rows[r, v], range(np.uint64(first[v]), np.uint64(first[v + 1]))
+                    for s in range(sizes[v]):
+                        score = 0.0
+                        for k in own:
+                            g = np.uint64(factors[k])
+                            score += scales[g] * pool[np.uint64(at[g] + (s - old) * steps[k])]
+                        logs[s] = score
+                    rows[r, v] = new = choose(logs, sizes[v], uniform(stream, v))
+                    for k in own:
+                        at[np.uint64(factors[k])] += (new - old) * steps[k]
