@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
-from .guards import check_output
+from .guards import check_output, rehearse
 from ..imaging.denoising import denoise
-from ..io.pictures import Picture, picture_format, read_picture, write_picture
+from ..io.pictures import Picture, read_picture, write_picture
 
 # %% ../../nbs/lib/cli/denoise.ipynb #244601c5
 def denoise_command(
@@ -47,7 +47,7 @@ def denoise_command(
     if mean and method in ("graph_cut", "expansion"):
         raise ValueError(f"{method} finds one picture and no mean; leave out --mean")
     picture = read_picture(source)
-    picture_format(target, picture)
+    rehearse(write_picture, picture, target)
     pixels, colour = picture.pixels, picture.pixels.ndim == 3
     levels = np.outer(level, [1, 1, 1]) if level and colour else level or None
     model: dict[str, Any] = {"J": J, "sigma": sigma, "levels": levels, "n_levels": n_levels}

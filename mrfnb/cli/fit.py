@@ -6,25 +6,37 @@
 __all__ = ['Strength', 'fit_command']
 
 # %% ../../nbs/lib/cli/fit.ipynb #e26d9273
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
+import pandas as pd
 from typer import Argument, Option
 
-from .guards import SHEETS, check_output, named_like_counts
+from ..base.errors import TooLargeError
+from .guards import SHEETS, check_labels, check_output, rehearse
 from .options import DataFile, Decimal, Header, Markers, Sheet, column_named, reading
 from ..io.models import MODEL_SUFFIXES, write_model
 from ..io.tables import read_table, write_table
-from ..learning.loglinear.api import fit
+from ..learning.data.dataset import encode_rows
+from ..learning.loglinear.api import data_and_terms, fit
+from ..learning.loglinear.contrasts import require_listable
 from ..learning.loglinear.results import parameter_table
 
 # %% ../../nbs/lib/cli/fit.ipynb #07dc5a13
-def _warn_of_counts(data: Any, variables: list[Any]) -> None:
-    for name in data.select_dtypes("number").columns.difference(variables, sort=False):
-        if named_like_counts(name):
-            advice = f"to use column {name}, add --weights {name}"
-            warnings.warn(f"each row counted once; {advice}", stacklevel=2)
+def _check_outputs(
+    data: Any, formula: str, weights: Any, output: Path | None, parameters: Path | None
+) -> None:
+    data, weights, terms = data_and_terms(data, formula, None, weights)
+    labels = encode_rows(data, terms.names, weights=weights, missing="em").labels
+    check_labels(output, labels)
+    if parameters is not None:
+        sizes = [len(own) for own in labels.values()]
+        try:
+            require_listable([sizes[v] for v in scope] for scope in terms.scopes)
+        except TooLargeError as reason:
+            raise TooLargeError(f"--parameters cannot be written: {reason}") from None
+        names = [f"{name}[{label}]" for name, own in labels.items() for label in own]
+        rehearse(write_table, pd.DataFrame({"parameter": names}), parameters)
 
 
 def _strength(text: str, name: str) -> float | str:
@@ -39,7 +51,12 @@ Strength = Annotated[str, Option(metavar="NUMBER|cv", help="The strength of this
 # %% ../../nbs/lib/cli/fit.ipynb #dbe06ef9
 def fit_command(
     data_file: DataFile,
-    formula: Annotated[str, Argument(help='The cliques: "a:b + b:c", or ".^2" for all pairs.')],
+    formula: Annotated[
+        str,
+        Argument(
+            help='The cliques: "a:b + b:c", or ".^2" for all pairs. "Freq ~ a + b" also names the counts.'
+        ),
+    ],
     weights: Annotated[str | None, Option(help="The column that holds each row's count.")] = None,
     method: Annotated[
         str, Option(help="auto, closed_form, ipf, gradient, pseudolikelihood or stochastic.")
@@ -75,12 +92,14 @@ def fit_command(
     data = read_table(data_file, **reading(header, markers, decimal, sheet))
     data = data.astype({column_named(data, text): "category" for text in categorical or []})
     data = data.drop(columns=[column_named(data, text) for text in exclude or []])
-    result = fit(data, formula, weights=column_named(data, weights), seed=seed, **options)
-    if weights is None:
-        _warn_of_counts(data, list(result.model.variables))
-    summary = result.summary()
+    counts = column_named(data, weights)
+    if output or parameters:
+        _check_outputs(data, formula, counts, output, parameters)
+    result = fit(data, formula, weights=counts, seed=seed, **options)
+    try:
+        if output is not None:
+            write_model(result.model, output)
+    finally:
+        print(result.summary())
     if parameters is not None:
         write_table(parameter_table(result)[0].reset_index(names="parameter"), parameters)
-    if output is not None:
-        write_model(result.model, output)
-    print(summary)

@@ -14,12 +14,12 @@ import pandas as pd
 from typer import Option
 
 from ..base.arguments import brief
-from ..base.errors import TooLargeError
-from .guards import SHEETS, check_output, named_like_counts
+from .guards import SHEETS, check_labels, check_output, rehearse
 from .options import DataFile, Decimal, Header, Markers, Sheet, column_named, reading
 from ..io.files import atomic_write
 from ..io.models import MODEL_SUFFIXES, write_model
 from ..io.tables import read_table, write_table
+from ..learning.data.unused_counts import unused_counts, warn_of_unused_counts
 from ..learning.structure.api import checked_rows, learn_structure
 from ..learning.structure.results import LearnedNetwork
 
@@ -33,10 +33,10 @@ def _picked(data: pd.DataFrame, texts: list[str] | None) -> list[Any]:
 
 def _usable(data: pd.DataFrame, names: list[Any], weights: Any) -> list[Any]:
     kept = []
+    for name in set(unused_counts(data, names) if weights is None else []) & set(names):
+        ways = f"add --weights {name}, or --exclude {name}, or --categorical {name}"
+        raise ValueError(f"column {brief(name)} may hold counts; {ways}")
     for name in names:
-        if weights is None and named_like_counts(name) and data[name].dtype.kind in "iuf":
-            ways = f"add --weights {name}, or --exclude {name}, or --categorical {name}"
-            raise ValueError(f"column {brief(name)} may hold counts; {ways}")
         try:
             checked_rows(data[[name]], None if weights is None else data[weights], "em")
             kept.append(name)
@@ -68,14 +68,12 @@ MOST_LINES = 15
 def _save(result: LearnedNetwork, edges: Path, model: Path, picture: Path) -> list[Path]:
     from mrfnb.plot.learned import picture_bytes
 
-    try:
-        drawn = picture_bytes(result, picture.suffix[1:].lower())
-    except TooLargeError as reason:
-        drawn = None
-        warnings.warn(f"no picture: {reason}", stacklevel=2)
     write_model(result.model, model)
     write_table(result.edges, edges)
-    if drawn is None:
+    try:
+        drawn = picture_bytes(result, picture.suffix[1:].lower())
+    except ValueError as reason:
+        warnings.warn(f"no picture: {reason}", stacklevel=2)
         return [edges, model]
     with atomic_write(picture) as file:
         file.write(drawn)
@@ -149,5 +147,10 @@ def learn_command(
     options |= {"method": method, "missing": missing, "bootstrap": bootstrap}
     options |= {"n_jobs": jobs, "seed": seed}
     table = data[names if columns else _usable(data, names, counts)]
-    result = learn_structure(table, weights=None if counts is None else data[counts], **options)
+    frequencies = None if counts is None else data[counts]
+    check_labels(output, checked_rows(table, frequencies, "em").labels)
+    rehearse(write_table, pd.DataFrame({"source": table.columns}), edges)
+    if not unused_counts(table, table.columns):  # else learn_structure warns
+        warn_of_unused_counts(data.drop(columns=_picked(data, exclude)), table.columns, counts)
+    result = learn_structure(table, weights=frequencies, **options)
     _report(result, _save(result, edges, output, picture))

@@ -84,16 +84,18 @@ class PenaltyPath(NamedTuple):
 
 def cross_validate(problem: FitProblem, objective: ObjectiveOf, control: Control) -> PenaltyPath:
     """Try each strength of the penalty that is to be tuned. The folds go through joblib."""
-    (fixed, _, name, grid), rows, design = problem.prior, problem.stats.rows, Design(problem)
+    (fixed, _, name, grid), rows = problem.prior, problem.stats.rows
     assert rows is not None
+    folds, design = list(rows.folds(FOLDS, generator(control.seed))), Design(problem)
     if grid is None:
         grid = default_grid(design, objective(problem, []), name)
     path = [fixed._replace(**{name: strength}) for strength in grid.tolist()]
     quiet, estimates = control._replace(budget=Budget(progress=False)), []
     rough = quiet._replace(tol=max(control.tol, FOLD_TOL))
-    folds = list(rows.folds(FOLDS, generator(control.seed)))
     shared = replace(problem, progress=False), objective, path, rough
-    scores = Jobs(progress=problem.progress).map(_held_out, folds, "cross-validating", *shared)
+    scores = Jobs(control.n_jobs, problem.progress).map(
+        _held_out, folds, "cross-validating", *shared
+    )
     with control.budget.bar(len(path), "following the path") as bar:
         for estimate in _along(design, objective, path, quiet):
             estimates.append(estimate)

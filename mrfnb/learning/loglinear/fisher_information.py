@@ -16,7 +16,7 @@ from ...base.arguments import Array
 from ...base.errors import TooLargeError
 from ...base.memory import require_memory
 from ...base.sparse import from_triplets
-from .contrasts import Effects
+from .contrasts import Effects, effect_sizes, require_listable
 from .problem import Estimate, FitProblem, Support
 from ...model.restriction import cells_within
 
@@ -36,7 +36,6 @@ def _require_room(problem: FitProblem, count: int) -> None:
 def feature_covariance(problem: FitProblem, logs: Array, support: Support, basis: Any) -> Array:
     """The covariance, under a model, of the columns of `basis` summed over all tables."""
     stats, tree, count = problem.stats, problem.tree, basis.shape[1]
-    _require_room(problem, count)
     blanks = [(clique, np.zeros(stats.shape(clique))) for clique in tree.cliques]
     marginals = problem.network.with_factors(support + blanks).marginals(logs)[1]
     waiting: list[list[Any]] = [[] for _ in blanks]  # (scope, columns, their values by cell)
@@ -78,6 +77,9 @@ class Information:
 
     @cached_property
     def _fitted(self) -> Array:
+        problem = self.problem  # refuse before the effects are listed, which is itself costly
+        require_listable(problem.shapes.values())
+        _require_room(problem, sum(effect_sizes(problem).values()) + len(problem.feature_names))
         return self._covariance(self.estimate.logs)
 
     @cached_property
@@ -114,7 +116,7 @@ class Information:
     @cached_property
     def root(self) -> Array:
         """R such that the reported parameters have the covariance R @ R.T; NaN if undetermined."""
-        problem, effects, unit = self.problem, self.effects, self.directions[0]
+        problem, unit, effects = self.problem, self.directions[0], self.effects
         prior = np.append((effects.orders > 1) / effects.copies, [1.0] * len(problem.feature_names))
         curvature = problem.total * self._fitted + np.diag(2 * self.estimate.strengths.l2 * prior)
         if problem.incomplete:

@@ -53,7 +53,7 @@ def minimise_penalised(
     with convergence_bar(control.budget, control.tol) as report:
         while True:
             most = min(limit, len(history) * 5 // 4 + 40) if redundant else limit
-            steps = proximal_lbfgs(loss, penalty, theta, curvature)
+            steps = proximal_lbfgs(loss, penalty, theta, curvature, control.pairs)
             theta, converged = run_to_tolerance(steps, control.tol, most, history, report)
             if converged or len(history) >= limit:
                 break
@@ -68,7 +68,7 @@ def _ascend(design: Design, objective: ObjectiveOf, control: Control, support: S
     problem, none, history = design.problem, design.penalty(Strengths()), list[float]()
     zeros, tol = problem.empty_cells, control.tol
     loss = loss_of(design, objective(problem, support), zeros)
-    steps = proximal_lbfgs(loss, none, design.start, design.curvature(none))
+    steps = proximal_lbfgs(loss, none, design.start, design.curvature(none), control.pairs)
     with convergence_bar(control.budget, tol) as report:
         early, converged = run_to_tolerance(steps, 1000 * tol, control.max_iter, history, report)
         theta = early
@@ -96,11 +96,14 @@ def _needs_complete_rows(problem: FitProblem) -> str | None:
     return 'takes no missing values or pseudocount; use "stochastic"' if lacking else None
 
 
-GRADIENT = Method("gradient", partial(_solve, log_likelihood), objective=log_likelihood, trees=1)
+GRADIENT = Method(
+    "gradient", partial(_solve, log_likelihood), objective=log_likelihood, trees=1, has_design=True
+)
 PSEUDOLIKELIHOOD = Method(
     "pseudolikelihood",
     partial(_solve, log_pseudolikelihood),
     _needs_complete_rows,
     log_pseudolikelihood,
+    has_design=True,
     caveat="Pseudolikelihood approximates the maximum-likelihood estimate.",
 )

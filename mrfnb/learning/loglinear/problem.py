@@ -23,7 +23,7 @@ from ...inference.exact.compiled import CompiledNetwork, IncompleteRows
 from ..data.formula import Scope, Terms
 from ..data.statistics import SufficientStatistics, dot_logs
 from ..optimize.penalties import Strengths
-from ..optimize.proximal_lbfgs import Objective
+from ..optimize.proximal_lbfgs import MEMORY, Objective
 from ...model.features import scopes_of, tabulate
 from ...model.flat import table_sizes
 
@@ -64,6 +64,8 @@ class Control(NamedTuple):
     max_iter: int = 5000
     seed: Seed = None
     budget: Budget = Budget(progress=False)
+    pairs: int = MEMORY  # that L-BFGS remembers
+    n_jobs: int | None = None  # folds that are fitted at once; by default, as joblib says
 
 # %% ../../../nbs/lib/learning/loglinear/problem.ipynb #0022b757
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,11 @@ class FitProblem:
         n = len(terms.names)
         tables = [*range(terms.free), *range(n, n + len(terms.cliques))]
         return cls(stats, tables, *_feature_matrix(terms, stats), *settings)
+
+    @cached_property
+    def shapes(self) -> dict[int, tuple[int, ...]]:
+        """Of each free table."""
+        return {f: tuple(self.stats.shape(self.stats.scopes[f]).tolist()) for f in self.tables}
 
     @cached_property
     def table_size(self) -> Array:
@@ -170,6 +177,7 @@ class Method(NamedTuple):
     refusal: Callable[[FitProblem], str | None] = lambda problem: None  # why it does not apply
     objective: ObjectiveOf | None = None  # what it climbs, if held-out rows can be scored by it
     trees: int = 0  # the memory that its iterations need, in junction trees
+    has_design: bool = False  # whether it searches through a design matrix
     caveat: str = ""  # empty if it finds the exact optimum of the likelihood
     remedy: str = "a larger max_iter"
     max_iter: int = Control().max_iter

@@ -224,7 +224,7 @@ def _summary(fit: Fit, rows: int) -> Text:
         table, notes = _table(fit)
     except TooLargeError as error:
         table, notes = pd.DataFrame({"estimate": []}), [f"No parameters are shown: {error}."]
-    if fit.l1 or fit.group_l1:
+    if len(table) and (fit.l1 or fit.group_l1):
         is_zero = table.estimate == 0
         notes.append(f"Not shown: {is_zero.sum():,} parameters that are exactly zero.")
         table = table[~is_zero]
@@ -298,9 +298,16 @@ def _caveats(
 
 # %% ../../../nbs/lib/learning/loglinear/results.ipynb #07c47007
 def result_of(
-    information: Information, method: Method, path: PenaltyPath | None, labels: AllLabels
+    information: Information,
+    method: Method,
+    path: PenaltyPath | None,
+    labels: AllLabels,
+    doubt: str,
 ) -> Fit:
-    """Report an estimate, and warn the caller of `fit` if it is unfinished or a limit."""
+    """Report an estimate, and warn the caller of `fit` if it is unfinished or a limit.
+
+    `doubt` is a note on how the data was read, or is empty.
+    """
     problem, estimate, stats = information.problem, information.estimate, information.problem.stats
     is_exact = estimate.converged and not (method.caveat or problem.prior_cases)
     found = goodness_of_fit(information, is_exact and not any(estimate.strengths))
@@ -312,6 +319,6 @@ def result_of(
         warnings.warn(limit, stacklevel=3)
     model, history = _network(stats, estimate, labels), read_only(np.array(estimate.history))
     search = method.name, estimate.converged, False if limit else estimate.finite, history
-    notes = tuple(filter(None, [limit, *_caveats(problem, method, found, path)]))
+    notes = tuple(filter(None, [doubt, limit, *_caveats(problem, method, found, path)]))
     hidden = information, is_exact and not estimate.strengths.sparse, path
     return Fit(model, *search, stats.total, *estimate.strengths, notes, *hidden, **found)

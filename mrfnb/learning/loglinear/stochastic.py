@@ -102,6 +102,7 @@ def _solve(problem: FitProblem, control: Control) -> Estimate:
 STOCHASTIC = Method(
     "stochastic",
     _solve,
+    has_design=True,
     caveat="The estimate comes from sampling, and varies with the seed.",
     remedy='a larger max_iter, or "pseudolikelihood"',
     max_iter=2000,

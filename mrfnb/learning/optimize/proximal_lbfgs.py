@@ -46,10 +46,10 @@ class _Point(NamedTuple):
 
 
 def proximal_lbfgs(
-    smooth: Objective, penalty: Penalty, theta: Array, curvature: Array
+    smooth: Objective, penalty: Penalty, theta: Array, curvature: Array, pairs: int = MEMORY
 ) -> Iterator[tuple[Array, float, float]]:
     """Yield ever better parameters, each with its objective and its distance from optimality."""
-    unit, length, memory = curvature**-0.5, 1.0, deque[tuple[Array, Array]](maxlen=MEMORY)
+    unit, length, memory = curvature**-0.5, 1.0, deque[tuple[Array, Array]](maxlen=pairs)
 
     def at(x: Array) -> _Point:
         value, gradient = smooth(x * unit)

@@ -18,7 +18,9 @@ from ...base.arguments import brief, one_of, whole_number
 from ...base.errors import ConvergenceWarning, TooLargeError
 from ...base.parallel import Jobs
 from ...base.streams import Seed, generator
+from ..data.contingency import frequency_form
 from ..data.dataset import Dataset, encode_rows
+from ..data.unused_counts import warn_of_unused_counts
 from .bayesian import graph_posterior
 from .bootstrap import bootstrapped
 from .chow_liu import chow_liu
@@ -81,8 +83,9 @@ def learn_structure(
 
     Parameters
     ----------
-    data : pandas.DataFrame
-        One row per case. Every column is a categorical variable.
+    data : pandas.DataFrame, or a table of counts
+        One row per case. Every column is a categorical variable. The result of `pd.crosstab` or
+        `value_counts` is taken as counts.
     method : {"auto", "l1", "tests", "chow_liu", "stepwise", "bayes"}
         "auto" is "l1". The first two fit pairwise models on any graph. The last three fit
         whole cliques, on trees or chordal graphs.
@@ -109,7 +112,9 @@ def learn_structure(
     bootstrap, rng = whole_number(bootstrap, "bootstrap", 0), generator(seed)
     if n_jobs is not None and whole_number(n_jobs, "n_jobs", -1) == 0:
         raise ValueError("n_jobs cannot be 0; use 1 for one core, or -1 for all")
-    rows = checked_rows(data := as_pandas(data), weights, missing)
+    data, weights = frequency_form(as_pandas(data), weights)
+    rows = checked_rows(data, weights, missing)
+    warn_of_unused_counts(data, rows.names, weights)
     if len(rows.labels) > most_columns:
         limit = f"the limit for method {method!r} is {most_columns:,}"
         raise TooLargeError(f"the data has {len(rows.labels):,} columns, and {limit}; pick fewer")

@@ -19,14 +19,17 @@ from .estimate import Estimate, Pair, edge_weight
 Learner = Callable[[Dataset, Jobs, np.random.Generator], Estimate]
 
 
-def _replicate(seed: int, data: Dataset, learn: Learner) -> tuple[dict[Pair, float], bool]:
-    """The edge weights in one resample, and whether anything failed to converge."""
+def _replicate(seed: int, data: Dataset, learn: Learner) -> tuple[dict[Pair, float], bool] | str:
+    """The edge weights in one resample and whether anything failed to converge; or a refusal."""
     rng = np.random.default_rng(seed)
-    estimate = learn(data.resampled(rng), IN_PLACE, rng)
+    try:
+        estimate = learn(data.resampled(rng), IN_PLACE, rng)
+    except ValueError as reason:
+        return str(reason)
     weights = {pair: edge_weight(theta) for pair, theta in estimate.interactions().items()}
     return weights, bool(estimate.warnings)
 
-
+# %% ../../../nbs/lib/learning/structure/bootstrap.ipynb #77223ad3
 def bootstrapped(
     learn: Learner, data: Dataset, jobs: Jobs, rng: np.random.Generator, count: int
 ) -> Estimate:
@@ -35,7 +38,13 @@ def bootstrapped(
     if not count:
         return estimate
     seeds = rng.integers(2**63, size=count).tolist()
-    replicates, failed = zip(*jobs.map(_replicate, seeds, "resampling", data, learn))
+    outcomes = jobs.map(_replicate, seeds, "resampling", data, learn)
+    if refusals := [own for own in outcomes if isinstance(own, str)]:
+        lost = f"{len(refusals)} of {count} resamples were left out: {refusals[0]}"
+        estimate, count = estimate.warning_if(True, lost), count - len(refusals)
+    if not count:
+        return estimate
+    replicates, failed = zip(*(own for own in outcomes if not isinstance(own, str)))
     times, low, high = np.zeros((3, len(data.sizes), len(data.sizes)))
     for pair in (pair for weights in replicates for pair in weights):
         times[pair] += 1

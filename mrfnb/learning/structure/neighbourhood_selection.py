@@ -155,7 +155,7 @@ def _combined(
     pairs, weights = _edge_paths({v: own.path for v, own in chosen.items()}, n, rule)
     path = problem.penalties[: problem.recorded], pairs, weights
     stopped = sum(not own.converged for own in chosen.values())
-    warning = f"{stopped} of the regressions stopped early; raise lambda_ratio"
+    warning = f"{stopped} of the regressions stopped early; raise lambda_ratio, or merge states"
     return replace(estimate, path=path, penalties=penalties).warning_if(stopped, warning)
 
 # %% ../../../nbs/lib/learning/structure/neighbourhood_selection.ipynb #97974945

@@ -7,11 +7,13 @@ __all__ = ['averaged_tables', 'nodewise_tables', 'jointly_fitted']
 
 # %% ../../../nbs/lib/learning/structure/refit.ipynb #3d7cd74a
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...base.arguments import Array
+from ...base.errors import TooLargeError
 from ..data.dataset import Dataset
 from ..loglinear.api import fit
 from ..loglinear.contrasts import contrasts
@@ -57,9 +59,12 @@ def jointly_fitted(estimate: Estimate, progress: bool) -> Estimate:
     scopes = [scope for scope, _ in estimate.tables]
     weights = np.append(data.weights, np.full(len(unseen), 0.5))
     states = dict(enumerate(map(range, data.sizes)))
-    fitted = fit(
-        frame, scopes, weights=weights, states=states, l2=REFIT_RIDGE, tol=1e-6, progress=progress
-    )
+    options: dict[str, Any] = {"l2": REFIT_RIDGE, "tol": 1e-6, "progress": progress}
+    try:
+        fitted = fit(frame, scopes, weights=weights, states=states, **options)
+    except TooLargeError as reason:
+        estimate = estimate.noting("weights averaged from the node-wise regressions")
+        return estimate.warning_if(True, f"the final fit was left out: {reason}")
     how = "maximum likelihood" if fitted.method == "gradient" else fitted.method
     tables = [(list(own.scope), own.log_values) for own in fitted.model.factors]
     estimate = replace(estimate, tables=tables).noting(f"weights by {how} with a light ridge")
