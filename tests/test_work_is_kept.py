@@ -6,8 +6,8 @@ Limits are lowered here, so that small models meet them.
 import pickle
 import sys
 import tracemalloc
-from fractions import Fraction
 from functools import partial
+from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -159,12 +159,12 @@ def test_outputs_are_refused_before_the_work(run, monkeypatch, tmp_path):
         status, _, err = run(line)
         assert status == 2 and "cannot write" in err, line
     for name, rest in ("fit", ". --output m.npz"), ("learn", ""):
-        odd = CHAIN.assign(a=CHAIN.a.map(Fraction))
+        odd = CHAIN.assign(a=CHAIN.a.astype(str).map(PurePosixPath))
         monkeypatch.setattr(
             sys.modules[f"mrfnb.cli.{name}"], "read_table", lambda *_, d=odd, **__: d
         )
         status, _, err = run(f"{name} chain.csv {rest}")
-        assert status == 2 and "Fraction" in err
+        assert status == 2 and "cannot save" in err
 
 
 @pytest.mark.filterwarnings("default")
