@@ -179,6 +179,27 @@ def test_a_grid_has_the_width_of_its_side_however_it_is_numbered(seed):
     assert mrf.plan(mrf.ising(np.random.default_rng(seed).permutation(196)[edges])).width == 14
 
 
+@pytest.mark.parametrize(
+    "shape, periodic, width",
+    [
+        ((10, 100), False, 10),
+        ((100, 10), False, 10),
+        ((7, 50), False, 7),
+        ((13, 14), False, 13),
+        ((3, 4, 30), False, 12),
+        ((2, 30, 5), False, 10),
+        ((5, 40), True, 10),
+        ((30, 6), True, 12),
+    ],
+)
+def test_a_long_lattice_has_the_width_of_its_cross_section(shape, periodic, width):
+    model = mrf.ising(shape, periodic=periodic)
+    edges = np.array(nx.convert_node_labels_to_integers(model.graph).edges)
+    shuffled = np.random.default_rng(0).permutation(edges.max() + 1)[edges]
+    for same in model, mrf.ising(model.graph), mrf.ising(shuffled):
+        assert mrf.plan(same).width == width
+
+
 def test_plan_predicts_the_memory_and_is_the_threshold():
     model = mrf.ising((16, 16), J=0.2)
     plan = mrf.plan(model)
@@ -279,7 +300,7 @@ def test_a_pass_gives_up_early_only_if_it_is_slow_throughout(monkeypatch, first,
 
     monkeypatch.setattr(budget, "clock", lambda: sum(spent))
     monkeypatch.setattr(kernels, "downward", slice_of_work)
-    monkeypatch.setattr(variable_elimination, "SLICE", 1e4 * OPERATION_COST)
+    monkeypatch.setattr(variable_elimination, "SLICE", 5e3 * OPERATION_COST)
     model, limits = mrf.ising((10, 10), 0.3), {"time_limit": 20, "progress": False}
     if finishes:
         assert np.allclose(mrf.infer(model, method="exact", **limits).probabilities, 0.5)
