@@ -7,6 +7,7 @@ __all__ = ['Function', 'kernel', 'vector_kernel', 'fused_kernel', 'inner_kernel'
 
 # %% ../../nbs/lib/base/compiled.ipynb #cb78efb0
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numba
@@ -38,6 +39,14 @@ def fused_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"contract"}, forceinline=True)
 
 
+def _without_reference_counts() -> dict[str, bool]:
+    try:
+        attrgetter("core.cpu.CPUTargetOptions._nrt")(numba)
+    except AttributeError:
+        return {}
+    return {"_nrt": False}
+
+
 def inner_kernel(function: Function) -> Function:
     """Compile a function into its callers. It may neither create nor return an array."""
-    return _compile(function, forceinline=True, _nrt=False)
+    return _compile(function, forceinline=True, **_without_reference_counts())

@@ -6,6 +6,8 @@
 __all__ = ['clock', 'Bar']
 
 # %% ../../nbs/lib/base/progress.ipynb #0abbd590
+import math
+import sys
 import time
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,10 +24,15 @@ def clock() -> float:
     """Seconds, not counting those spent compiling kernels or loading them."""
     return time.monotonic() - (_compiling.duration if _compiling.done else 0.0)
 
+# %% ../../nbs/lib/base/progress.ipynb #aabb3855
+def _stderr_is_a_screen() -> bool:
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
+
 # %% ../../nbs/lib/base/progress.ipynb #85cf27c4
 @dataclass
 class Bar:
-    """Counts work up to `total`, and shows it once the clock has passed `due`."""
+    """Counts work up to `total`, and shows it on a screen once the clock has passed `due`."""
 
     total: float
     title: str
@@ -39,6 +46,9 @@ class Bar:
             self.shown.total = self.total
             self.shown.update(work)
         elif clock() >= self.due:
+            if not _stderr_is_a_screen():
+                self.due = math.inf
+                return
             layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
             self.shown = tqdm(
                 desc=self.title, total=self.total, initial=self.n, leave=False, bar_format=layout
