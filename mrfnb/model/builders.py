@@ -15,7 +15,7 @@ from ..base.arguments import Array, positive_number, real_array, whole_number
 from ..base.memory import require_memory
 from .network import MarkovNetwork
 from .pairs import Pairs
-from .sites import Sites, per_edge, per_node, sites_of
+from .sites import Sites, per_edge, per_node, sites_of, warn_of_repeats
 from .states import Labels, States
 
 # %% ../../nbs/lib/model/builders.ipynb #899342ad
@@ -31,8 +31,13 @@ def _build(
         raise ValueError(
             "the log weights are too large for a float; is T too close to 0?"
         ) from None
+    warn_of_repeats(sites, either_way=_is_symmetric(pair))
     numbers = Pairs(len(sites.variables), sites.layout, unary, pair, weights)
     return MarkovNetwork._of(States(sites.variables, [labels]), numbers)
+
+
+def _is_symmetric(pair: Array) -> bool:
+    return np.array_equal(pair, pair.T) or np.allclose(pair, pair.T, rtol=1e-12, atol=1e-12)
 
 
 def _nodes_given(values: Any, axes: int) -> int:
@@ -47,17 +52,26 @@ def ising(
 
     Parameters
     ----------
-    where : tuple, (m, 2) integer array or networkx graph
-        A grid's shape, a list of edges between nodes 0..n-1, or a graph.
+    where : tuple, edges, networkx graph, matrix or dict
+        A grid's shape; an (m, 2) integer array of edges between nodes 0..n-1; a list of named
+        pairs; a graph; or the couplings themselves, as `{(u, v): value}` or as a square matrix
+        (dense, sparse or a DataFrame). A matrix is symmetric or triangular, with a zero diagonal,
+        and each pair counts once. Give a 2×2 matrix as floats, or it is read as two edges.
     J : number, or one per edge
-        On a grid, a tuple with one array per axis. With an edge array, a vector.
+        On a grid, a tuple with one array per axis. With a list of edges, a vector.
         On a graph, `{(u, v): value}` or the name of an edge attribute.
+        If `where` holds the couplings, one number that multiplies them all.
     h : number, or one per node
         An array of the grid's shape, a vector, or `{node: value}` (others get 0).
     T : float
         The temperature, above 0.
     periodic : bool
         Join the opposite sides of a grid. Each side must be at least 3.
+
+    Warns
+    -----
+    UserWarning
+        If a pair is listed more than once, in either order. Its couplings add.
     """
     sites = sites_of(where, periodic, _nodes_given(h, 1))
     spin = np.array([-1.0, 1.0])
@@ -86,14 +100,15 @@ def pairwise(
 
     `log_unary` is like `h` in `potts`, and `weights` like `J` in `ising`. Both tables may hold
     `-inf`. An asymmetric `log_pair` needs edges with a direction: a grid (towards the higher
-    index), an edge array, or a DiGraph.
+    index), a list or dictionary of pairs, a triangular matrix (row to column), or a DiGraph.
     """
     pair = real_array(log_pair, "log_pair", allow_minus_inf=True)
     if pair.ndim != 2 or not 0 < pair.shape[0] == pair.shape[1]:
         raise ValueError(f"log_pair must be a square table; got shape {pair.shape}")
     sites = sites_of(where, periodic, _nodes_given(log_unary, 2))
-    if not sites.directed and not np.allclose(pair, pair.T, rtol=1e-12, atol=1e-12):
-        raise ValueError("log_pair is asymmetric, so the edges need a direction: use a DiGraph")
+    if not sites.directed and not _is_symmetric(pair):
+        way_out = "use a DiGraph, a list of pairs or a triangular matrix"
+        raise ValueError(f"log_pair is asymmetric, so the edges need a direction: {way_out}")
     scales = per_edge(sites, weights, "weights")
     if np.isinf(pair).any() and (scales < 0).any():
         raise ValueError("a negative weight would turn the -inf in log_pair into +inf")
