@@ -57,7 +57,9 @@ def positive_number(value: Any, name: str) -> float:
     return float(value)
 
 # %% ../../nbs/lib/base/arguments.ipynb #76e622da
-def real_array(values: Any, name: str, *, allow_minus_inf: bool = False) -> Array:
+def real_array(
+    values: Any, name: str, *, allow_minus_inf: bool = False, allow_nan: bool = False
+) -> Array:
     """A new C-ordered float array, refused if it holds NaN or an infinity."""
     try:
         if np.iscomplexobj(values):
@@ -66,6 +68,8 @@ def real_array(values: Any, name: str, *, allow_minus_inf: bool = False) -> Arra
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be real numbers in a regular array") from None
     fine = array < np.inf if allow_minus_inf else np.isfinite(array)
+    if allow_nan:
+        fine |= np.isnan(array)
     if not fine.all():
         where = tuple(np.argwhere(~fine)[0].tolist())
         place = f" at index {where}" if where else ""

@@ -6,6 +6,7 @@
 __all__ = ['denoise_command']
 
 # %% ../../nbs/lib/cli/denoise.ipynb #1585662a
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,9 @@ from ..io.pictures import Picture, read_picture, write_picture
 
 # %% ../../nbs/lib/cli/denoise.ipynb #244601c5
 def denoise_command(
-    source: Annotated[Path, Argument(metavar="IN", help="The noisy picture.")],
+    source: Annotated[
+        Path, Argument(metavar="IN", help="The noisy picture. A TIFF of several pages is a volume.")
+    ],
     target: Annotated[Path, Argument(metavar="OUT", help="Where to write the result.")],
     J: Annotated[float, Option("--J", "-J", help="Smoothness: unequal neighbours cost 2J.")] = 1.0,
     sigma: Annotated[
@@ -48,14 +51,19 @@ def denoise_command(
         raise ValueError(f"{method} finds one picture and no mean; leave out --mean")
     picture = read_picture(source)
     rehearse(write_picture, picture, target)
-    pixels, colour = picture.pixels, picture.pixels.ndim == 3
-    levels = np.outer(level, [1, 1, 1]) if level and colour else level or None
+    pixels = picture.pixels.reshape(*picture.shape, -1)
+    levels = np.outer(level, np.ones(pixels.shape[-1])) if level else None
     model: dict[str, Any] = {"J": J, "sigma": sigma, "levels": levels, "n_levels": n_levels}
-    axis = -1 if colour else None
-    result = denoise(pixels, **model, method=method, sweeps=sweeps, channel_axis=axis, seed=seed)
+    if level and len(set(level)) < max(len(level), 2):
+        raise ValueError(f"--level must list two or more distinct levels; got {level}")
+    result = denoise(pixels, **model, method=method, sweeps=sweeps, channel_axis=-1, seed=seed)
     clean = result.mean if mean and result.mean is not None else result.image
     if pixels.dtype.kind != "f":
         clean = np.rint(clean).clip(np.iinfo(pixels.dtype).min, np.iinfo(pixels.dtype).max)
-    write_picture(Picture(clean.astype(pixels.dtype), picture.alpha), target)
+    write_picture(
+        replace(picture, pixels=clean.astype(pixels.dtype).reshape(picture.pixels.shape)), target
+    )
     print(result._headline())
-    print(f"levels {result.levels.round(3).tolist()}, sigma {result.sigma:.4g}\nWrote {target}")
+    print(
+        f"levels {result.levels.squeeze().round(3).tolist()}, sigma {result.sigma:.4g}\nWrote {target}"
+    )

@@ -6,6 +6,7 @@
 __all__ = ['segment_command']
 
 # %% ../../nbs/lib/cli/segment.ipynb #a97bd5c5
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,47 +21,53 @@ from ..io.pictures import Picture, picture_format, read_picture, write_picture
 
 # %% ../../nbs/lib/cli/segment.ipynb #318f276e
 def _as_shown(picture: Picture) -> Array:
-    """Bytes in three channels."""
-    pixels = picture.pixels
+    """Bytes as (rows of all pages, columns, 3). A missing pixel is black."""
+    pixels = np.nan_to_num(picture.pixels).reshape(
+        -1, picture.shape[-1], 3 if picture.is_colour else 1
+    )
     if pixels.dtype != np.uint8:
         top = 65535 if pixels.dtype == np.uint16 else pixels.max() or 1
         whole = pixels.dtype.kind != "f" and pixels.max() < 256
         pixels = np.rint(pixels if whole else pixels / top * 255).clip(0, 255).astype(np.uint8)
-    return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
+    return pixels if picture.is_colour else np.repeat(pixels, 3, axis=2)
 
 
 def _strokes(path: Path, photo: Picture) -> tuple[Array, Array]:
     drawing = read_picture(path)
-    (height, width), own = photo.pixels.shape[:2], drawing.pixels.shape[:2]
-    if own != (height, width):
-        raise ValueError(f"{path} is {own[1]}×{own[0]} pixels, and the picture is {width}×{height}")
+    if drawing.shape != photo.shape:
+        raise ValueError(f"{path} is {drawing.size}, and the picture is {photo.size}")
     opaque = None if drawing.alpha is None else drawing.alpha > drawing.alpha.max() // 2
     copied = photo.alpha is not None and np.mean(drawing.alpha == photo.alpha) > 0.5
     if opaque is not None and photo.alpha is not None and copied:
         opaque = opaque if np.mean(opaque[photo.alpha > 0]) < 0.5 else None
+    opaque = None if opaque is None else opaque.reshape(-1, photo.shape[-1])
     try:
-        return read_strokes(_as_shown(drawing), opaque, _as_shown(photo))
+        marks, colours = read_strokes(_as_shown(drawing), opaque, _as_shown(photo))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    return marks.reshape(photo.shape), colours
 
 
 def _cut_out(photo: Picture, labels: Array) -> Picture:
-    """The background is the label that holds most of the border."""
-    kept = labels != np.bincount(np.concatenate([*labels[[0, -1]], *labels.T[[0, -1]]])).argmax()
+    """The background is the label that holds most of the pages' borders."""
+    border = np.concatenate([labels[..., [0, -1], :], labels[..., [0, -1]]], axis=None)
+    kept = labels != np.bincount(border).argmax()
     if photo.pixels.dtype != np.uint8:  # Pillow cannot write transparency at this depth
-        return Picture(photo.pixels * kept)
-    return Picture(photo.pixels, kept * (np.uint8(255) if photo.alpha is None else photo.alpha))
+        return replace(photo, pixels=np.where(kept, photo.pixels, 0))
+    return replace(photo, alpha=kept * (np.uint8(255) if photo.alpha is None else photo.alpha))
 
 # %% ../../nbs/lib/cli/segment.ipynb #7fd6ad29
 def _channels(photo: Picture) -> Array:
-    pixels = photo.pixels.reshape(*photo.pixels.shape[:2], -1)
+    pixels = photo.pixels.reshape(*photo.shape, -1)
     if photo.alpha is None:
         return pixels
-    return np.dstack([pixels * (photo.alpha > 0)[..., None], photo.alpha])
+    return np.concatenate([pixels * (photo.alpha > 0)[..., None], photo.alpha[..., None]], axis=-1)
 
 # %% ../../nbs/lib/cli/segment.ipynb #450f5565
 def segment_command(
-    source: Annotated[Path, Argument(metavar="IN", help="The picture.")],
+    source: Annotated[
+        Path, Argument(metavar="IN", help="The picture. A TIFF of several pages is a volume.")
+    ],
     target: Annotated[
         Path, Argument(metavar="OUT", help="Where to write the result: .png or .tif.")
     ],
@@ -87,8 +94,11 @@ def segment_command(
     if scribbles is None and n_labels is None:
         raise ValueError("give --scribbles or --n-labels")
     photo = read_picture(source)
-    depth = Picture(photo.pixels if cutout else np.zeros(0, np.uint8))
-    if picture_format(target, depth) not in ("PNG", "TIFF"):
+    blank = Picture(np.zeros(photo.shape, np.uint8), None, photo.volume, photo.scale)
+    if picture_format(target, replace(photo, alpha=None) if cutout else blank) not in (
+        "PNG",
+        "TIFF",
+    ):
         raise ValueError(f"cannot write {target.name}: the result needs a .png or a .tif")
     marks, colours = (None, None) if scribbles is None else _strokes(scribbles, photo)
     model: dict[str, Any] = {"n_labels": n_labels, "smoothness": smoothness}
@@ -96,8 +106,10 @@ def segment_command(
     result = segment(pixels, marks, **model, superpixels=superpixels, channel_axis=-1, seed=seed)
     if colours is None:
         colours = np.linspace([0] * 3, 255, n_labels or 0).round().astype(np.uint8)
-    picture = _cut_out(photo, result.labels) if cutout else Picture(colours[result.labels - 1])
-    write_picture(picture, target)
+    if cutout:
+        write_picture(_cut_out(photo, result.labels), target)
+    else:
+        write_picture(replace(blank, pixels=colours[result.labels - 1]), target)
     print(f"{result._headline()}; smoothness {result.smoothness:.3g}")
     for label, colour in enumerate(colours, 1):
         share = np.mean(result.labels == label)

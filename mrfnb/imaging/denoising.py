@@ -29,6 +29,7 @@ from ..base.errors import ConvergenceWarning
 from ..base.memory import require_memory
 from ..base.streams import Seed, generator
 from .levels import Known, estimate_levels
+from .missing import is_missing
 from .noise import best_labels, log_likelihoods, posterior, with_channels
 from ..inference.core.problem import Problem
 from ..inference.core.request import DEFAULT_CHAINS
@@ -97,6 +98,14 @@ class Denoised:
 MOST_DISAGREEMENT = 0.02  # a judgement: lower would warn of specks, higher would hide regions
 
 
+def _starting_logs(model: MarkovNetwork, logs: Array, missing: Array) -> Array:
+    """The likelihoods, with each missing pixel sure of its level in the MAP picture."""
+    codes = best_labels(model, rounds=2).codes.reshape(missing.shape)
+    return np.where(
+        missing[..., None] & (codes[..., None] != np.arange(logs.shape[-1])), -np.inf, logs
+    )
+
+
 def _gibbs_marginals(
     problem: Problem, logs: Array, sweeps: int, rng: Generator, budget: Budget
 ) -> tuple[Array, float]:
@@ -118,18 +127,27 @@ MEAN_FIELD_TOL = 0.02
 
 
 def _posterior_estimate(
-    model: MarkovNetwork, logs: Array, method: str, sweeps: int, rng: Generator, budget: Budget
+    model: MarkovNetwork,
+    logs: Array,
+    missing: Array,
+    method: str,
+    sweeps: int,
+    rng: Generator,
+    budget: Budget,
 ) -> tuple[str, Array, Array | None, float | None, bool]:
     """The method used, the codes, the marginals, the disagreement, and whether it converged."""
     if method in ("graph_cut", "expansion"):
         best = best_labels(model, budget.progress)
         return best.method, best.codes, None, None, True
     problem = Problem(model)
+    if missing.any():
+        logs = _starting_logs(model, logs, missing)
     quick = logs.shape[2:] == (2,) or logs.size <= MOST_STATES_TO_SAMPLE
     if method == "gibbs" or (method == "auto" and quick):
         table, disagreement = _gibbs_marginals(problem, logs, sweeps, rng, budget)
         return "gibbs", table.argmax(axis=1), table, disagreement, disagreement < MOST_DISAGREEMENT
-    found = mean_field(problem, budget, rng, sweeps, tol=MEAN_FIELD_TOL, restart=False)
+    start = logs.reshape(missing.size, -1) if missing.any() else None
+    found = mean_field(problem, budget, rng, sweeps, MEAN_FIELD_TOL, restart=False, start=start)
     table = found.probabilities
     return "mean_field", table.argmax(axis=1), table, None, found.converged
 
@@ -161,7 +179,8 @@ def denoise(
     Parameters
     ----------
     image : array_like
-        A signal, a picture or a volume.
+        A signal, a picture or a volume. A pixel that is NaN or masked is unobserved, and is
+        filled in from its neighbours.
     J : float
         The smoothness: two unequal neighbours cost 2J.
     sigma : float, optional
@@ -205,7 +224,7 @@ def denoise(
 
     logs = log_likelihoods(pixels, levels, sigma)
     model = posterior(logs, J)
-    found = _posterior_estimate(model, logs, method, sweeps, rng, budget)
+    found = _posterior_estimate(model, logs, is_missing(pixels), method, sweeps, rng, budget)
     method, codes, marginals, differing, converged = found
     if not converged:
         doubt = "mean field has not settled"

@@ -7,6 +7,7 @@ __all__ = ['Estimate', 'Labelling', 'Labeller', 'ROUNDS', 'SWEEPS_PER_ROUND', 'M
 
 # %% ../../nbs/lib/imaging/levels.ipynb #1e1afa0a
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.random import Generator
 from ..base.arguments import Array
 from ..base.budget import Budget
 from .colours import clusters, subsample
+from .missing import filled, is_missing, observed, thinned
 from .noise import best_labels, log_likelihoods, posterior, stride_for
 from ..inference.sampling.mcmc import last_state
 from ..learning.optimize.expectation_maximization import expectation_maximization
@@ -24,11 +26,14 @@ from ..model.network import MarkovNetwork
 def _blurred(pixels: Array) -> Array:
     from scipy.ndimage import gaussian_filter
 
-    values = pixels.reshape(-1, pixels.shape[-1])
+    values, missing = observed(pixels), is_missing(pixels)[..., None]
     steps = np.diff(values, axis=0)
     noise = np.mean(steps**2) / 2 if len(steps) else 0.0
     signal = max(values.var(axis=0).mean() - noise, noise / 16, 1e-300)
-    return gaussian_filter(pixels, np.sqrt(noise / signal), axes=range(pixels.ndim - 1))
+    blur = partial(gaussian_filter, sigma=np.sqrt(noise / signal), axes=range(pixels.ndim - 1))
+    if not missing.any():
+        return blur(pixels)
+    return blur(np.where(missing, 0, pixels)) / np.where(missing, np.nan, blur(1.0 - missing))
 
 
 def _main_direction(colours: Array) -> Array:
@@ -39,7 +44,7 @@ def _main_direction(colours: Array) -> Array:
 
 
 def _nearest(smooth: Array, levels: Array) -> Array:
-    return log_likelihoods(smooth, levels, np.ptp(levels) or 1).argmax(axis=-1).ravel()
+    return log_likelihoods(filled(smooth), levels, np.ptp(levels) or 1).argmax(axis=-1).ravel()
 
 
 def _centres(values: Array, codes: Array, before: Array) -> Array:
@@ -73,11 +78,12 @@ def _em(
     pixels: Array, known: Known, start: Labelling, label: Labeller, rounds: int
 ) -> tuple[Estimate, Array]:
     """The estimate and the codes after `rounds` E-steps."""
-    values = pixels.reshape(-1, pixels.shape[-1])
+    values, seen = observed(pixels), ~is_missing(pixels).ravel()
 
     def m_step(labelling: Labelling) -> Estimate:
-        levels = _centres(values, *labelling) if known.levels is None else known.levels
-        return levels, known.sigma or _spread(values, labelling[0], levels)
+        codes, before = labelling[0][seen], labelling[1]
+        levels = _centres(values, codes, before) if known.levels is None else known.levels
+        return levels, known.sigma or _spread(values, codes, levels)
 
     def e_step(estimate: Estimate, before: Labelling) -> Labelling:
         return label(posterior(log_likelihoods(pixels, *estimate), known.J), before[0]), estimate[0]
@@ -92,11 +98,11 @@ ROUNDS, SWEEPS_PER_ROUND = 6, 10
 def _stochastic_em(pixels: Array, known: Known, rng: Generator, budget: Budget) -> Estimate:
     from skimage.filters import threshold_otsu
 
-    values = pixels.reshape(-1, pixels.shape[-1])
-    smooth = _blurred(pixels).reshape(values.shape)
+    values, smooth = observed(pixels), _blurred(pixels)
     if known.levels is None:
-        shade, darkest = smooth @ _main_direction(smooth), values.min(axis=0)
-        codes = (shade > threshold_otsu(shade)).astype(np.int64)
+        direction, darkest = _main_direction(observed(smooth)), values.min(axis=0)
+        threshold = threshold_otsu(observed(smooth) @ direction)
+        codes = (observed(filled(smooth)) @ direction > threshold).astype(np.int64)
         start = codes, np.stack([darkest, darkest + (np.ptp(values) or 1)])
     else:
         start = _nearest(smooth, known.levels), known.levels
@@ -126,8 +132,8 @@ def _hard_em(pixels: Array, known: Known, levels: Array) -> tuple[float, Array, 
     """The cost, the levels and σ, starting from these levels."""
     start = _nearest(_blurred(pixels), levels), levels
     (levels, sigma), codes = _em(pixels, known, start, _expand, rounds=3)
-    picture, n = codes.reshape(pixels.shape[:-1]), len(codes)
-    squares = _scatter(pixels.reshape(n, -1), codes)
+    picture, values = codes.reshape(pixels.shape[:-1]), observed(pixels)
+    n, squares = len(values), _scatter(values, picture[~is_missing(pixels)])
     borders = sum(np.count_nonzero(np.diff(picture, axis=axis)) for axis in range(picture.ndim))
     profiled = n / 2 * np.log(squares / n + sigma**2 / 100)
     misfit = squares / (2 * sigma**2) if known.sigma else profiled
@@ -139,12 +145,12 @@ def estimate_levels(
     pixels: Array, known: Known, n_levels: int | None, rng: Generator, budget: Budget
 ) -> Estimate:
     """The levels and σ. If neither the levels nor `n_levels` is given, their number is found too."""
-    small = pixels[(slice(None, None, stride_for(pixels.shape[:-1])),) * (pixels.ndim - 1)]
+    small = thinned(pixels, stride_for(pixels.shape[:-1]))
     if known.levels is not None and len(known.levels) == 2:
         return _stochastic_em(pixels, known, rng, budget)
     if known.levels is not None:
         return _hard_em(small, known, known.levels)[1:]
-    smooth, fits = subsample(_blurred(small).reshape(-1, pixels.shape[-1]), rng), []
+    smooth, fits = subsample(observed(_blurred(small)), rng), []
     for count in range(2, MOST_LEVELS + 1) if n_levels is None else [n_levels] * (n_levels > 2):
         start = np.stack([group.mean(axis=0) for group in clusters(smooth, count, rng, starts=4)])
         if len(start) == count:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import Array, real_array
+from .missing import is_missing
 from ..inference.api import most_probable
 from ..inference.core.results import Mode
 from ..model.builders import ising, potts
@@ -19,8 +20,11 @@ from ..model.network import MarkovNetwork
 
 # %% ../../nbs/lib/imaging/noise.ipynb #7bd93f21
 def with_channels(image: Any, channel_axis: int | None) -> Array:
-    """A float copy of the picture with its channels last."""
-    pixels = real_array(image, "image")
+    """A float copy of the picture with its channels last, and NaN where a pixel is missing."""
+    masked = np.ma.isMaskedArray(image)
+    pixels = real_array(image.filled(0) if masked else image, "image", allow_nan=True)
+    if masked:
+        pixels[np.ma.getmaskarray(image)] = np.nan
     if channel_axis is not None:
         pixels = np.moveaxis(pixels, channel_axis, -1)
     elif pixels.ndim == 3 and pixels.shape[-1] in (3, 4):
@@ -31,14 +35,20 @@ def with_channels(image: Any, channel_axis: int | None) -> Array:
     if not 2 <= pixels.ndim <= 4 or not pixels.size:
         needed = "one to three non-empty axes besides its channels"
         raise ValueError(f"image needs {needed}; got shape {np.shape(image)}")
+    if (gaps := np.isnan(pixels)).any():
+        pixels[gaps.any(axis=-1)] = np.nan
+        if is_missing(pixels).all():
+            raise ValueError("every pixel of image is missing (NaN or masked)")
     return pixels
 
 # %% ../../nbs/lib/imaging/noise.ipynb #a2168118
 def log_likelihoods(pixels: Array, levels: Array, sigma: float) -> Array:
-    """For each pixel and level, up to a constant per pixel."""
+    """For each pixel and level, up to a constant per pixel. A missing pixel favours no level."""
     centre = levels.mean(axis=0)
     scaled = (levels - centre) / sigma
-    return (pixels - centre) / sigma @ scaled.T - (scaled**2).sum(axis=1) / 2
+    logs = (pixels - centre) / sigma @ scaled.T - (scaled**2).sum(axis=1) / 2
+    logs[is_missing(pixels)] = 0
+    return logs
 
 
 def posterior(logs: Array, J: float) -> MarkovNetwork:

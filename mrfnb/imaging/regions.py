@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import Array, whole_number
+from .missing import filled
 from ..model.builders import pairwise
 from ..model.network import MarkovNetwork
 from ..model.pairs import Grid
@@ -22,7 +23,10 @@ def edge_weights(pixels: Array, contrast: bool) -> list[Array]:
     squares = [np.zeros(shape) for shape in shapes]
     for axis, channel in np.ndindex(len(shapes), pixels.shape[-1] * contrast):
         squares[axis] += np.diff(pixels[..., channel], axis=axis) ** 2
-    mean = sum(d.sum() for d in squares) / max(1, sum(d.size for d in squares))
+    count = sum(d.size - np.count_nonzero(np.isnan(d)) for d in squares)
+    for d in squares:
+        d[np.isnan(d)] = 0
+    mean = sum(d.sum() for d in squares) / max(1, count)
     return [0.1 + 0.9 * np.exp(d / (-2 * mean or -1)) for d in squares]
 
 # %% ../../nbs/lib/imaging/regions.ipynb #896871ef
@@ -36,7 +40,8 @@ def superpixel_map(pixels: Array, wanted: Any, marks: Array) -> Array:
             raise ValueError(f"superpixels must be a count, or integers of shape {marks.shape}")
     else:
         count, flat = whole_number(wanted, "superpixels", 1), pixels.ndim == 2
-        image, rgb = (pixels[None] if flat else pixels).astype(np.float32), pixels.shape[-1] == 3
+        image = filled(pixels[None] if flat else pixels).astype(np.float32)
+        rgb = pixels.shape[-1] == 3
         compactness = 10 if rgb else 0.1  # lightness runs to 100 in Lab, and otherwise to 1
         pieces = slic(image, count, compactness=compactness, channel_axis=-1, convert2lab=rgb)
     pieces = _renumbered(pieces.reshape(marks.shape))

@@ -26,6 +26,7 @@ from mrfnb.imaging.colours import (
     log_densities,
     subsample,
 )
+from .missing import is_missing, observed, thinned
 from .noise import best_labels, stride_for, with_channels
 from .regions import edge_weights, merged, superpixel_map
 from ..model.builders import pairwise
@@ -80,7 +81,7 @@ MOST_LABELS = 64  # marks are bytes, and each label costs a cut in every round
 
 def _marks(scribbles: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """The marks, and the scribbles' own numbers."""
-    given = np.asarray(scribbles)
+    given = np.asarray(np.ma.filled(scribbles, 0))
     if given.shape != shape:
         raise ValueError(f"scribbles has shape {given.shape}, and the image's pixels {shape}")
     numbers = np.unique(given[given != 0]) if given.dtype.kind in "iufb" else np.array([-1])
@@ -127,6 +128,7 @@ def _model(
     pixels: Array, marks: Array, mixtures: list[Mixture], boundary: Boundary, pieces: Array | None
 ) -> MarkovNetwork:
     logs, flat = log_densities(pixels.reshape(-1, pixels.shape[-1]), mixtures), marks.ravel()
+    logs[is_missing(pixels).ravel()] = 0
     for code, column in enumerate(logs.T):
         column[(flat > 0) & (flat != code + 1)] = -np.inf
     weights = [boundary.smoothness * along for along in edge_weights(pixels, boundary.contrast)]
@@ -141,8 +143,13 @@ COMPONENTS = 5  # in each label's mixture, as in GrabCut
 
 def _first_groups(pixels: Array, marks: Array, count: int, rng: Generator) -> list[Array]:
     if marks.any():
-        return [subsample(pixels[marks == code + 1], rng) for code in range(count)]
-    groups = clusters(subsample(pixels.reshape(-1, pixels.shape[-1]), rng), count, rng, starts=4)
+        groups = [observed(pixels[marks == code + 1]) for code in range(count)]
+        if not all(map(len, groups)):
+            raise ValueError(
+                "one label's scribbles lie only on missing pixels, so it has no colour"
+            )
+        return [subsample(group, rng) for group in groups]
+    groups = clusters(subsample(observed(pixels), rng), count, rng, starts=4)
     if len(groups) < count:
         raise ValueError(f"n_labels is {count}, but only {len(groups)} distinct colours were found")
     return groups
@@ -151,17 +158,17 @@ def _first_groups(pixels: Array, marks: Array, count: int, rng: Generator) -> li
 def _grabcut_colours(
     pixels: Array, marks: Array, groups: list[Array], boundary: Boundary, rng: Generator
 ) -> list[Mixture]:
-    stride, blur = stride_for(marks.shape), (np.ptp(pixels) or 1) / 100
+    stride, blur = stride_for(marks.shape), (np.ptp(observed(pixels)) or 1) / 100
     parts = COMPONENTS if marks.any() else 1
     boundary = boundary._replace(smoothness=boundary.smoothness / stride)
-    small = np.ascontiguousarray(pixels[(slice(None, None, stride),) * marks.ndim])
+    small = thinned(pixels, stride)
     small_marks, places = np.zeros(small.shape[:-1], np.int8), np.nonzero(marks)
     small_marks[tuple(place // stride for place in places)] = marks[places]
     mixtures = [fit_mixture(group, parts, blur, rng) for group in groups]
     for _ in range(2 if parts > 1 else 5):
         codes = best_labels(_model(small, small_marks, mixtures, boundary, None)).codes
         for code, group in enumerate(groups):
-            won = small.reshape(len(codes), -1)[codes == code]
+            won = observed(small.reshape(len(codes), -1)[codes == code])
             if len(won) > 10:
                 if parts > 1:  # scribbles keep half the say, so an early mistake cannot take over
                     won = np.concatenate([rng.choice(rows, 4000) for rows in (won, group)])
@@ -174,9 +181,9 @@ def _isotropic_colours(
 ) -> list[Mixture]:
     """If σ is not given, σ² is twice the variance around the nearest mean, as in a Gaussian."""
     if sigma is None:
-        colours = subsample(pixels.reshape(-1, pixels.shape[-1]), rng)
+        colours = subsample(observed(pixels), rng)
         nearest = ((colours[:, None] - means) ** 2).mean(axis=2).min(axis=1)
-        sigma = max(math.sqrt(2 * nearest.mean()), (np.ptp(pixels) or 1) / 100)
+        sigma = max(math.sqrt(2 * nearest.mean()), (np.ptp(observed(pixels)) or 1) / 100)
     return [isotropic(mean, sigma) for mean in means]
 
 # %% ../../nbs/lib/imaging/segmentation.ipynb #c620416c
@@ -199,7 +206,8 @@ def segment(
     Parameters
     ----------
     image : array_like
-        A signal, a picture or a volume.
+        A signal, a picture or a volume. A pixel that is NaN or masked is unobserved, and is
+        filled in from its neighbours.
     scribbles : array_like, optional
         A whole number for each pixel: its label, or 0 if it is unmarked. Marks are always obeyed.
     n_labels : int, optional

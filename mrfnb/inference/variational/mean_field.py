@@ -155,10 +155,16 @@ def mean_field(
     tol: float = 1e-6,
     damping: float = 0.0,
     restart: bool = True,
+    start: Array | None = None,
 ) -> Marginals:
-    """Independent marginals, and the lower bound that they prove."""
+    """Independent marginals, and the lower bound that they prove.
+
+    A Potts model is started from the log weights `start`, a row per variable, if they are given.
+    """
     potts = problem.potts
     ascent = _on_factors(problem, damping, rng) if potts is None else _on_potts(potts, damping)
+    if potts is not None and start is not None:
+        ascent = ascent._replace(start=softmax_rows(start)[0].ravel())
 
     def ascend(q: Array, part: Budget) -> tuple[float, bool, Array]:
         converged = iterate(lambda _: ascent.sweep(q) < tol, max_iter, ascent.cost, part)
