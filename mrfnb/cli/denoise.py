@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from .guards import check_output, rehearse
 from ..imaging.denoising import denoise
-from ..io.pictures import Picture, read_picture, write_picture
+from ..io.pictures import read_picture, write_picture
 
 # %% ../../nbs/lib/cli/denoise.ipynb #244601c5
 def denoise_command(
