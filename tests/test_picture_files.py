@@ -140,7 +140,7 @@ def test_imagej_calibration_is_kept(run, command):
     tifffile.imwrite("in.tif", STACK, imagej=True, resolution=(4, 8), metadata=tags)
     assert run(command.format("in.tif", "out.tif")) == (0, "")
     with tifffile.TiffFile("out.tif") as tiff:
-        assert [tiff.imagej_metadata[key] for key in ("unit", "spacing", "slices")] == ["um", 2.5, 3]
+        assert tiff.imagej_metadata.items() >= {"unit": "um", "spacing": 2.5, "slices": 3}.items()
         assert tiff.pages[0].resolution == (4, 8)
 
 
