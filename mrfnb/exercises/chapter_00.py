@@ -108,6 +108,7 @@ EXERCISES = {
         {
             "That uses only one of the tests.": lambda: _ill(positives=1),
             "That leaves out how rare the disease is.": lambda: _ill(prior=0.5),
+            "That is prior times likelihood. It has still to be normalised.": lambda: 0.01 * 0.9**2,
             "That is the probability of the results given the disease.": lambda: 0.9**2,
         },
         tol=1e-3,

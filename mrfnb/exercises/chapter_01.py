@@ -80,6 +80,7 @@ EXERCISES = {
         lambda: _row_log_z(100),
         {
             "Count the factors again.": lambda: _row_log_z(101),
+            "There are fewer factors than students.": lambda: 100 * math.log(3),
             "One student has not been summed out.": lambda: 99 * math.log(3),
             "Neighbouring factors share a student, so their totals do not simply multiply.": (
                 lambda: 99 * math.log(6)
@@ -91,6 +92,7 @@ EXERCISES = {
         _odds_on_alice,
         {
             "That makes her rarer state rarer still.": lambda: 1 / _odds_on_alice(),
+            "The idea is right. Use more digits of her marginal.": lambda: 0.82 / 0.18,
             "A factor is not a marginal: all four tables have a say.": lambda: 35 / 11,
         },
         tol=2e-3,
@@ -112,6 +114,7 @@ EXERCISES = {
         lambda psi12, psi23: _rows(_first_pair(psi12, psi23)),
         {
             "The second factor has a say in x2 as well.": lambda f, g: _rows(f),
+            "It is each row that must sum to 1.": lambda f, g: _rows(_first_pair(f, g).T).T,
             "That is the joint distribution of x1 and x2.": _first_pair,
             "Which axis of the second factor belongs to x3?": (
                 lambda f, g: _rows(_first_pair(f, g.T))

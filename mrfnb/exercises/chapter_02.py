@@ -61,6 +61,7 @@ def _with_edges(G: nx.Graph, v: int, edges: Iterable[tuple[int, int]]) -> nx.Gra
 
 
 def _eliminations() -> Iterator[Case]:
+    yield {"G": nx.path_graph(2), "v": 1}
     yield {"G": nx.path_graph(3), "v": 1}
     yield {"G": nx.path_graph(4), "v": 0}
     yield {"G": nx.star_graph(3), "v": 0}
@@ -123,6 +124,8 @@ EXERCISES = {
     2: Exercise(
         _reachable,
         {
+            "The nodes of A belong in the answer too.": lambda G, A, C: _reachable(G, A, C) - A,
+            "The search must not enter the given nodes.": lambda G, A, C: _reachable(G, A, set()),
             "A path may have more than one edge.": lambda G, A, C: A.union(*(G[a] for a in A)) - C,
             "A path cannot pass through an observed node.": (
                 lambda G, A, C: _reachable(G, A, set()) - C
@@ -148,6 +151,9 @@ EXERCISES = {
     4: Exercise(
         _summed_out,
         {
+            "A variable with no edge left is still a node.": (
+                lambda G, v: nx.Graph(list(_summed_out(G, v).edges))
+            ),
             "That is the graph after observing v.": lambda G, v: _with_edges(G, v, []),
             "The new factor mentions all the neighbours at once.": (
                 lambda G, v: _with_edges(G, v, pairwise(G[v]))

@@ -129,7 +129,9 @@ EXERCISES = {
             "Every state is compared with state 0, not with the state before it.": (
                 _successive_differences
             ),
-            "The entry for the empty set is not zero.": lambda s: _interactions(s - s.flat[0]),
+            "Slice 0 must be kept, and not subtracted from itself.": lambda s: _interactions(
+                s - s.flat[0]
+            ),
             "The effects of the smaller sets must be taken off too.": (
                 lambda s: s - s.flat[0] * np.indices(s.shape).any(axis=0)
             ),
