@@ -41,7 +41,7 @@ def test_most_probable_reaches_the_best_known(data, name):
 )
 def test_sampled_estimates_of_the_partition_function(data, name, method):
     model, evidence = problem(path := data / f"uai/pr_mar/{name}.uai")
-    options = {"i_bound": 12, "chains": 16} if method == "mini_bucket" else {"max_iter": 1000}
+    options = {"i_bound": 12, "chains": 32} if method == "mini_bucket" else {"max_iter": 2000}
     result = mrf.infer(model, evidence, method=method, seed=0, **options)
     published = np.loadtxt(f"{path}.PR", skiprows=1) * log(10)
     assert abs(result.log_z - published) < 4 * result.log_z_error < 0.25

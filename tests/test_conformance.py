@@ -102,7 +102,7 @@ def test_roomy_mini_buckets_are_exact(case):
 
 @pytest.mark.parametrize(
     "method, options",
-    [("ais", {"max_iter": 200, "chains": 200}), ("mini_bucket", {"chains": 16})],
+    [("ais", {"max_iter": 200, "chains": 200}), ("mini_bucket", {"chains": 32})],
 )
 @settings(max_examples=30)
 @given(case=cases(scales=(1.0, 3.0)))

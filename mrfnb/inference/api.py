@@ -26,6 +26,8 @@ from .core.request import SampleRequest
 from .core.results import Marginals, Mode, Plan, Samples
 from .engines import as_docstring, engine_named
 from .exact.bucket_tree import plan_of
+from .sampling.diagnostics import R_HAT_LIMIT
+from .sampling.importance import CONVERGED_ESS
 from ..model.network import MarkovNetwork
 from ..model.states import Evidence
 from ..model.variables import Picked
@@ -66,14 +68,20 @@ def warn_if_unsettled(result: Marginals | Samples, chosen: bool) -> None:
         return
     more = "n, burn_in or thin" if isinstance(result, Samples) else "time_limit"
     more = more if chosen or isinstance(result, Samples) else "max_iter or time_limit"
-    if result.r_hat is not None:
+    if isinstance(result, Marginals) and result.r_hat is not None and result.r_hat < R_HAT_LIMIT:
+        why = f"the chains have mixed, but {result.log_z_method}'s log Z has not converged"
+    elif result.r_hat is not None:
         stuck = ": some are stuck, or too short to check" * (result.r_hat == math.inf)
         why = f"the {result.method} chains have not mixed (R-hat is {result.r_hat:.3g}{stuck})"
         more += ', or try "swendsen_wang" or "tempering"' * (
             result.method == "gibbs" and not chosen
         )
     elif result.ess is not None:
-        why = f"the runs of {result.method} count as only {result.ess:.1f} of equal weight"
+        few = f"count as only {result.ess:.1f} of equal weight, and {CONVERGED_ESS} are needed"
+        heavy = "have weights with a heavy tail, so heavier ones were probably missed"
+        why = f"the runs of {result.method} {few if result.ess < CONVERGED_ESS else heavy}"
+        own = "i_bound" if result.method == "mini_bucket" else "max_iter"
+        more = more if chosen else f"{own}, chains or time_limit"
     elif chosen:
         why = f"no sampler converged, so these marginals are {result.method}'s, unchecked"
     else:

@@ -67,7 +67,7 @@ def _mini_buckets(found: Estimates, budget: Budget) -> None:
     found.upper = found.buckets.upper
 
 # %% ../../../nbs/lib/inference/auto/marginals.ipynb #b78f58bf
-TRIAL_RUNS = 20  # twice what an importance sampler needs in order to converge
+TRIAL_RUNS = 20  # the fewest with which an importance sampler can converge
 AIS_RUNS = 100  # if AIS were to get all that is left
 GOOD_LOG_Z_ERROR = 0.02  # Z to 2%: no second sampler is tried
 CONTRADICTION = 3  # standard errors
@@ -160,11 +160,14 @@ def _combined(found: Estimates) -> Marginals:
     usable = [s for s in sampled if s.converged] or ([] if bethe.converged else rough)
     chosen = min(usable, key=lambda s: s._noise) if usable else replace(bethe, converged=False)
     has_z = (
-        s for s in sampled if s.log_z_error is not None and s.log_z_error < USELESS_LOG_Z_ERROR
+        s
+        for s in sampled
+        if s.log_z_error is not None and found.sampler.error < USELESS_LOG_Z_ERROR
     )
     estimate, bounds = next(has_z, bethe), (min(found.lower, found.upper), found.upper)
     return replace(
         chosen,
+        converged=chosen.converged and (estimate is bethe or estimate.converged),
         log_z=float(np.clip(estimate.log_z or 0.0, *bounds)),
         log_z_bounds=bounds,
         log_z_error=estimate.log_z_error,

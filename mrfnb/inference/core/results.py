@@ -76,11 +76,13 @@ class Marginals(_Result):
     log_z_bounds : (float, float)
         Proved bounds on `log_z`, infinite where there is none.
     log_z_error : float or None
-        The standard error of a sampled `log_z`.
+        The standard error of a sampled `log_z`, widened for skewed weights. It holds only if
+        `converged`.
     log_z_method : str or None
         The method that gave `log_z`. With "auto" it may differ from `method`.
     r_hat, ess : float or None
-        The diagnostics of a sampling method.
+        The diagnostics of a sampling method. A probability p has an error of about
+        sqrt(p (1 - p) / ess).
     """
 
     method: str

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['BLOCK_COST', 'REMOTE_BLOCK_COST', 'BLOCK_BYTES', 'MONITORED_DRAWS', 'BURN_IN_TIME', 'TIMED_THIN', 'LONGEST_TRACE',
-           'FEWEST_SWEEPS', 'MOST_SWEEPS', 'Cost', 'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains',
-           'last_state']
+           'FEWEST_SWEEPS', 'MOST_SWEEPS', 'Cost', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE',
+           'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state', 'run_scouts']
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #b3d560c7
 from collections.abc import Callable
@@ -19,13 +19,13 @@ from ...base.errors import TooLargeError
 from ...base.parallel import Spread, has_workers, threads
 from ...base.progress import Bar, clock
 from ..core.answers import marginals_of
-from ..core.engine import CHAINS, MAX_ITER, Engine
+from ..core.engine import CHAINS, DEFAULT_WORK, MAX_ITER, Engine
 from ..core.problem import Problem
 from ..core.request import DEFAULT_CHAINS, SampleRequest
 from ..core.results import Marginals, Samples
 from .chains import Chains, run_on_workers
 from .checkerboard import LatticeChains, lattice_of
-from .diagnostics import ConvergenceMonitor, Mixing
+from .diagnostics import ConvergenceMonitor, Mixing, Scouts
 from .gibbs import GibbsChains
 from ...model.network import MarkovNetwork
 
@@ -73,7 +73,9 @@ class Simulation:
 MONITORED_DRAWS = 500  # from each chain, if the burn-in has them; R-hat is noisy with far fewer
 
 
-def draw(chains: Chains, request: SampleRequest, budget: Budget) -> tuple[Array, Mixing]:
+def draw(
+    chains: Chains, request: SampleRequest, budget: Budget, scouts: Scouts = None
+) -> tuple[Array, Mixing]:
     """`request.n` rows of codes, chain after chain, shared out as evenly as possible."""
     n, burn_in, thin = request.n, request.burn_in, request.thin
     each = -(-n // chains.count)
@@ -89,7 +91,7 @@ def draw(chains: Chains, request: SampleRequest, budget: Budget) -> tuple[Array,
             wanted = simulation.feed(monitor, thin)[:, max(0, -at) : max(0, each - at)]
             kept[:, max(0, at) : max(0, at) + wanted.shape[1]] = wanted
     rows = [kept[c, : (n + chains.count - 1 - c) // chains.count] for c in range(chains.count)]
-    return chains.expand_codes(np.concatenate(rows)), monitor.mixing(n, chains.is_stuck())
+    return chains.expand_codes(np.concatenate(rows)), monitor.mixing(n, chains.is_stuck(), scouts)
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #49a951df
 BURN_IN_TIME, TIMED_THIN = 0.2, 4
@@ -124,6 +126,7 @@ class MCMC:
 
     name: str
     start: Callable[[Problem, int | Array, np.random.Generator], Chains]
+    scout: Callable[[Problem, Chains, Budget], Scouts] = lambda problem, chains, budget: None
 
     def marginals(
         self,
@@ -135,12 +138,13 @@ class MCMC:
     ) -> Marginals:
         """State frequencies, and how far to trust them."""
         running = self.start(problem, chains, rng)
+        scouts = self.scout(problem, running, budget)
         cost = running.sweep_cost * chains
         affordable = int(np.clip(budget.left / cost, FEWEST_SWEEPS, MOST_SWEEPS))
         sweeps = max_iter or (10**12 if budget.is_timed else affordable)
         monitor = run_chains(running, sweeps, budget)
         budget.spend(0 if budget.is_timed else sweeps * cost / 2)
-        mixing = monitor.mixing(monitor.seen * chains, running.is_stuck())
+        mixing = monitor.mixing(monitor.seen * chains, running.is_stuck(), scouts)
         table = running.expand_marginals(monitor.frequencies(), problem.most_states)
         fields = asdict(mixing) | {"_noise": monitor.standard_error()}
         return marginals_of(problem, self.name, table, converged=mixing.converged, **fields)
@@ -153,7 +157,8 @@ class MCMC:
         sweeps = request.n * request.thin + request.burn_in * chains.count
         if sweeps * chains.sweep_cost > budget.left:
             raise TooLargeError(f"{request.n:,} draws by {self.name} would take too long")
-        codes, mixing = draw(chains, request, budget)
+        scouts = self.scout(problem, chains, budget) if isinstance(request.starts, int) else None
+        codes, mixing = draw(chains, request, budget, scouts)
         states, codes = problem.model._states, read_only(codes)
         return Samples(states, codes, False, mixing.converged, self.name, mixing.r_hat, mixing.ess)
 
@@ -176,8 +181,23 @@ def last_state(model: MarkovNetwork, codes: Array, sweeps: int, rng: np.random.G
         draws, _ = Simulation(chains, spread, bar).block(1, sweeps)
     return chains.expand_codes(draws[0])[0]
 
+# %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #21809834
+SCOUTS, SCOUT_SWEEPS, MOST_SCOUTED_VARIABLES, SCOUT_SHARE = 16, 40, 1000, 0.1
 
-GIBBS = MCMC("gibbs", start_chains).engine(
+
+def run_scouts(problem: Problem, chains: Chains, budget: Budget) -> Scouts:
+    """The second halves of some short extra chains, if `chains` are several and it is cheap."""
+    cost = SCOUTS * SCOUT_SWEEPS * chains.sweep_cost
+    is_slow = problem.has_zeros or cost > SCOUT_SHARE * min(budget.left, DEFAULT_WORK)
+    if chains.count == 1 or len(chains.sizes) > MOST_SCOUTED_VARIABLES or is_slow:
+        return None
+    scouts = start_chains(problem, SCOUTS, np.random.default_rng(chains.keys))
+    with threads() as spread:
+        draws, scores = scouts.run(SCOUT_SWEEPS, 1, spread)
+    return draws[:, SCOUT_SWEEPS // 2 :], scores[:, SCOUT_SWEEPS // 2 :]
+
+
+GIBBS = MCMC("gibbs", start_chains, run_scouts).engine(
     "Gibbs sampling",
     use="couplings are weak or fields are strong; its sweeps are by far the quickest",
     cost=lambda problem: (50 if lattice_of(problem) is None else 2) * problem.pass_cost,
