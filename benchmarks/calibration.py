@@ -40,7 +40,9 @@ def magnet(T, rng):
 
 def potts(rng, q=4, side=6):
     """A fifth below the critical temperature."""
-    return mrf.potts((side, side), q, 1.25 * np.log(1 + q**0.5), rng.normal(0, 0.1, (side, side, q)))
+    return mrf.potts(
+        (side, side), q, 1.25 * np.log(1 + q**0.5), rng.normal(0, 0.1, (side, side, q))
+    )
 
 
 def dense(rng, n=18):
