@@ -95,7 +95,7 @@ EXERCISES = {
     4: Exercise(
         _decay,
         {
-            "The power is already below the line, so mind the sign.": lambda: -_decay(),
+            "The power is already in the denominator, so mind the sign.": lambda: -_decay(),
             "That is a ratio of two values. Which power gives it?": lambda: 10 ** _decay(),
         },
         tol=0.03,
@@ -104,6 +104,7 @@ EXERCISES = {
         _cost,
         {
             "The sums run over people, not groups.": partial(_cost, by_person=False),
+            "Give the largest weight first.": lambda sizes, census: _cost(sizes, census)[::-1],
             "Scale the weights so that their mean is 1.": lambda sizes, census: (
                 (census / sizes).max(),
                 _cost(sizes, census)[1],
