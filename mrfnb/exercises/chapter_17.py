@@ -80,6 +80,7 @@ def _orient(G: nx.Graph) -> Any:
 
 def _chordal_graphs() -> Iterator[Case]:
     yield {"G": nx.Graph([(1, 3), (2, 3)])}
+    yield {"G": nx.Graph([(1, 4), (2, 4), (3, 4)])}
     yield {"G": nx.Graph([(1, 2), (1, 4), (2, 4), (3, 2), (3, 4)])}
     yield {"G": nx.Graph([(1, 2), (3, 4), (5, 2), (5, 4)])}
     yield {"G": nx.Graph([(1, 2), (1, 3), (2, 3), (4, 5), (4, 6), (5, 6), (7, 3), (7, 4)])}
@@ -90,6 +91,9 @@ ORIENT = Exercise(
     {
         "The numbers on the nodes need not be a good order.": lambda G: [
             tuple(sorted(e)) for e in G.edges
+        ],
+        "It is a node's parents, not its children, that must be joined.": lambda G: [
+            arrow[::-1] for arrow in _orient(G)
         ],
         "Each edge gets one arrowhead, not two.": lambda G: list(G.to_directed().edges),
     },
@@ -143,6 +147,7 @@ def _dag_pairs() -> Iterator[Case]:
         ("ab bc", "ac cb"),
         ("ab cb", "cb ab"),
         ("ab ac bc", "ba ca cb"),
+        ("ad bd cd", "ad bd dc"),
         ("ac bc ad bd cd", "ac bc ad bd dc"),
         ("ac bc ad bd cd", "ac bc da db dc"),
         ("ac bc ad bd cd", "ac bc ad db dc"),
