@@ -69,6 +69,10 @@ class Budget:
         deadline = clock() + fraction * (self.deadline - clock()) if self.is_timed else math.inf
         return replace(self, deadline=deadline, work=fraction * self.work, on_spend=self.spend)
 
+    def less(self, cost: float) -> Self:
+        """What is left, but for `cost` that is held back to finish with."""
+        return self.share(max(0.0, 1 - cost / max(self.left, 1)))
+
     def quiet(self) -> Self:
         """The whole of what is left, for steps that should not show bars of their own."""
         return replace(self, progress=False, on_spend=self.spend)
@@ -124,14 +128,16 @@ CALL_COST = 1000  # of going from Python into a kernel and back
 
 def iterate(step: Callable[[int], bool], most: int, cost: float, budget: Budget) -> bool:
     """Call `step(0)`, `step(1)`, ... up to `most` times. Returns whether one said it converged."""
-    done, cost = 0, cost + CALL_COST
+    cost += CALL_COST
+    done, each = 0, cost
     with budget.bar(most, "iterating") as bar:
-        while done < most and (not done or budget.left >= cost):
-            count = int(np.clip(min(SLICE, budget.left) / cost, 1, most - done))
+        while done < most and (not done or budget.left >= each):
+            count = int(np.clip(min(SLICE, budget.left) / each, 1, most - done))
+            began, count = clock(), 1 if budget.is_timed and not done else count
             converged_after = next((t + 1 for t in range(count) if step(done + t)), 0)
             budget.spend(cost * (converged_after or count))
             if converged_after:
                 return True
-            done += count
+            done, each = done + count, max(1, budget.measured(cost * count, since=began) / count)
             bar.update(count)
     return False

@@ -90,7 +90,7 @@ def _worthwhile(cost: float, most: float) -> float:
 def _trial_limit(n: int, worthwhile: float, budget: Budget) -> float:
     """The work after which one trial gives up."""
     wanted = max(worthwhile, LEAST_TRIAL_PER_NODE * n)
-    return max(min(wanted, budget.time_left / 2), LEAST_TRIAL)
+    return max(min(wanted, SEARCH_SHARE * budget.time_left / 2), LEAST_TRIAL)
 
 # %% ../../nbs/lib/graphs/orders.ipynb #d0ac1f3d
 NEAR_TIE_BITS = 0.5  # a narrower order may cost up to √2 times as much

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arguments import Array
-from ...base.compiled import kernel
+from ...base.compiled import inner_kernel, kernel
 from ...base.errors import ImpossibleEvidenceError, TooLargeError
 from ...base.progress import clock
 from ...model.flat import Flat, has_zeros, starts_of, table_sizes
@@ -34,27 +34,32 @@ def _domains(flat: Flat, allowed: Array) -> Domains:
     return Domains(starts_of(flat.sizes), allowed.copy(), trail, length, np.zeros_like(allowed))
 
 
-@kernel
+@inner_kernel
 def _remove(domains: Domains, v: int, position: int) -> None:
     domains.allowed[position] = False
     domains.trail[domains.length[0], 0], domains.trail[domains.length[0], 1] = v, position
     domains.length[0] += 1
 
 
-@kernel
+@inner_kernel
 def _revise(flat: Flat, domains: Domains, f: int) -> bool:
     """Remove the states that factor f does not support. False if it supports none."""
     sizes, starts, members, strides, offsets, _, pool = flat
     first, allowed, supported = domains.first, domains.allowed, domains.supported
     lo, hi, alive = starts[f], starts[f + 1], False
-    for entry in range(strides[lo] * sizes[members[lo]] if hi > lo else 1):
-        usable = pool[offsets[f] + entry] > -np.inf
-        for j in range(lo, hi):
-            usable = usable and allowed[first[members[j]] + entry // strides[j] % sizes[members[j]]]
-        if usable:
-            alive = True
-            for j in range(lo, hi):
-                supported[first[members[j]] + entry // strides[j] % sizes[members[j]]] = True
+    if hi == lo:
+        return bool(pool[offsets[f]] > -np.inf)
+    # A row of the table fixes all members but the last, so they are looked up once for the row.
+    last, size = first[members[hi - 1]], sizes[members[hi - 1]]
+    for row in range(0, strides[lo] * sizes[members[lo]], size):
+        is_open, usable = True, False
+        for j in range(lo, hi - 1):
+            is_open = is_open and allowed[first[members[j]] + row // strides[j] % sizes[members[j]]]
+        for s in range(size if is_open else 0):
+            if allowed[last + s] and pool[offsets[f] + row + s] > -np.inf:
+                supported[last + s] = usable = alive = True
+        for j in range(lo, hi - 1 if usable else lo):
+            supported[first[members[j]] + row // strides[j] % sizes[members[j]]] = True
     for j in range(lo, hi):
         for position in range(first[members[j]], first[members[j] + 1]):
             if allowed[position] and not supported[position]:
@@ -143,16 +148,16 @@ def _search(
 # %% ../../../nbs/lib/inference/core/csp.ipynb #0f793900
 @kernel
 def _best_entries(flat: Flat, first: Array, entries: Array) -> Array:
-    total, best = np.zeros(first[-1]), np.empty(first[-1])
+    total = np.zeros(first[-1])
     for f in range(len(entries)):
         for j in range(flat.starts[f], flat.starts[f + 1]):
             size, own = flat.sizes[flat.members[j]], first[flat.members[j]]
-            best[:size] = -np.inf
-            for entry in range(entries[f]):
-                s = entry // flat.strides[j] % size
-                best[s] = max(best[s], flat.scales[f] * flat.pool[flat.offsets[f] + entry])
             for s in range(size):
-                total[own + s] += best[s]
+                best, stride = -np.inf, flat.strides[j]
+                for run in range(s * stride, entries[f], stride * size):
+                    for entry in range(flat.offsets[f] + run, flat.offsets[f] + run + stride):
+                        best = max(best, flat.scales[f] * flat.pool[entry])
+                total[own + s] += best
     return total
 
 # %% ../../../nbs/lib/inference/core/csp.ipynb #b561b8ea

@@ -7,14 +7,21 @@ __all__ = ['Extremes', 'Problem']
 
 # %% ../../../nbs/lib/inference/core/problem.ipynb #320e271d
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ...base.arguments import Array
 from ...base.compiled import kernel
 from .csp import FeasibleSearch
-from .pairwise import PairwiseForm, PottsForm, from_flat, from_pairs, potts_form
+from mrfnb.inference.core.pairwise import (
+    PairwiseForm,
+    PottsForm,
+    PottsGraph,
+    from_flat,
+    from_pairs,
+    potts_form,
+)
 from .reduction import Reduction, reduce
 from ...model.flat import Flat, has_zeros, table_sizes
 from ...model.incidence import Incidence, incidence_of
@@ -86,7 +93,14 @@ class Problem:
 
     @cached_property
     def potts(self) -> PottsForm | None:
+        if self.pairs is None and isinstance(self.model._numbers, Pairs):
+            return None  # its one table has a zero, so there is no need to copy it to every edge
         return None if self.pairwise is None else potts_form(self.pairwise)
+
+    @cached_property
+    def potts_graph(self) -> PottsGraph:
+        """For a problem that has a Potts form."""
+        return PottsGraph.of(cast(PottsForm, self.potts))
 
     @cached_property
     def decided(self) -> Array:
@@ -109,6 +123,11 @@ class Problem:
     def has_start(self) -> bool:
         """Whether a configuration of positive weight can be found. If none exists, it raises."""
         return self.pairs is not None or not self.has_zeros or self.feasible.succeeds
+
+    @property
+    def flat_cost(self) -> float:
+        """What it would still cost to build `flat` and its index."""
+        return 0.0 if "incidence" in vars(self) else 2 * self.pass_cost
 
     @cached_property
     def pass_cost(self) -> float:

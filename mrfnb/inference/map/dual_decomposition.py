@@ -117,5 +117,7 @@ DUAL = Engine(
     mode=dual,
     use="you want a proof",
     options=(MAX_ITER.as_a_cap("the most sweeps of messages"), TOL),
-    cost=lambda problem: 5 * problem.pass_cost,  # the flat form, a sweep and a bound
+    cost=lambda problem: (
+        problem.flat_cost + 5 * problem.pass_cost
+    ),  # some sweeps, a bound, a decoding
 )

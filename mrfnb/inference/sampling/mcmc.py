@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['BLOCK_COST', 'REMOTE_BLOCK_COST', 'BLOCK_BYTES', 'MONITORED_DRAWS', 'BURN_IN_TIME', 'TIMED_THIN', 'LONGEST_TRACE',
-           'FEWEST_SWEEPS', 'MOST_SWEEPS', 'Cost', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE',
-           'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state', 'run_scouts']
+           'TRACE_COST', 'STATE_COST', 'FEWEST_SWEEPS', 'MOST_SWEEPS', 'Cost', 'SLOW_TO_FLATTEN', 'SCOUTS',
+           'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE', 'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC',
+           'start_chains', 'last_state', 'run_scouts']
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #b3d560c7
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from ...base.parallel import Spread, has_workers, threads
 from ...base.progress import Bar, clock
 from ..core.answers import marginals_of
 from ..core.engine import CHAINS, DEFAULT_WORK, MAX_ITER, Engine
+from ..core.pairwise import PottsForm
 from ..core.problem import Problem
 from ..core.request import DEFAULT_CHAINS, SampleRequest
 from ..core.results import Marginals, Samples
@@ -27,6 +29,7 @@ from .chains import Chains, run_on_workers
 from .checkerboard import LatticeChains, lattice_of
 from .diagnostics import ConvergenceMonitor, Mixing, Scouts
 from .gibbs import GibbsChains
+from .potts_gibbs import PottsChains, potts_sweep_cost
 from ...model.network import MarkovNetwork
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #028fdd88
@@ -63,9 +66,9 @@ class Simulation:
         for done in range(0, sweeps, self.block_sweeps):
             self.block(1, min(self.block_sweeps, sweeps - done))
 
-    def feed(self, monitor: ConvergenceMonitor, thin: int) -> Array:
+    def feed(self, monitor: ConvergenceMonitor, thin: int, most: int = 10**9) -> Array:
         """Give the monitor its next block, and return the draws."""
-        draws, scores = self.block(monitor.left_in_half, thin)
+        draws, scores = self.block(min(most, monitor.left_in_half), thin)
         monitor.add(draws, scores, self.spread)
         return draws
 
@@ -94,24 +97,46 @@ def draw(
     return chains.expand_codes(np.concatenate(rows)), monitor.mixing(n, chains.is_stuck(), scouts)
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #49a951df
-BURN_IN_TIME, TIMED_THIN = 0.2, 4
+BURN_IN_TIME, TIMED_THIN = 0.2, 3  # a thinning that can fall as well as rise
 LONGEST_TRACE = 50_000  # longer runs are thinned, to bound the monitor's memory
+TRACE_COST, STATE_COST = 5000, 40  # of the diagnostics: for each draw, and each state of a variable
+
+
+def _run_timed(simulation: Simulation, sweeps: int, budget: Budget) -> ConvergenceMonitor:
+    chains, stop = simulation.chains, budget.share(BURN_IN_TIME).deadline
+    began, done = clock(), 0
+    while not done or (done < sweeps // 4 and clock() < stop):
+        simulation.skip(step := min(simulation.block_sweeps, 1 + done // 8))
+        done += step
+    each = budget.measured(0, since=began) / done
+    longest = int(np.clip(budget.left / TRACE_COST / 50, 100, LONGEST_TRACE))
+    budget = budget.less(TRACE_COST * longest + STATE_COST * chains.sizes.sum())
+    wanted = int(min(sweeps - done, max(0, budget.left) / each))
+    thin = max(1, min(TIMED_THIN, wanted // 8), wanted // longest)
+    monitor = ConvergenceMonitor(chains.sizes, chains.count, max(1, wanted // (2 * thin)))
+    while left := 2 * monitor.length - monitor.seen:
+        began, count = clock(), simulation.feed(monitor, thin, 1 + left // 8).shape[1]
+        done, each, left = (
+            done + count * thin,
+            budget.measured(0, since=began) / count,
+            left - count,
+        )
+        affordable = min(thin * budget.left / each, sweeps - done) / max(left, 1)
+        thin = int(np.clip(affordable + 0.3, 1, 2 * thin))
+    return monitor
 
 
 def run_chains(chains: Chains, sweeps: int, budget: Budget) -> ConvergenceMonitor:
     """Run each chain for about `sweeps` sweeps, and count the states after the burn-in."""
     with threads() as spread, budget.bar(sweeps, "sampling") as bar:
         simulation = Simulation(chains, spread, bar, not budget.is_timed and has_workers())
-        burn_in, stop = sweeps // 4, budget.share(BURN_IN_TIME).deadline
-        simulation.skip(done := max(1, burn_in) if simulation.remote else 1)
-        while done < burn_in and clock() < stop:
-            simulation.skip(step := min(simulation.block_sweeps, 1 + done // 8, burn_in - done))
-            done += step
-        wanted = sweeps - done if done >= burn_in else 3 * done
-        thin = wanted // LONGEST_TRACE
-        thin = max(TIMED_THIN, thin) if budget.is_timed else thin + 1
-        monitor = ConvergenceMonitor(chains.sizes, chains.count, max(1, wanted // (2 * thin)))
-        while monitor.seen < 2 * monitor.length:
+        if budget.is_timed:
+            return _run_timed(simulation, sweeps, budget)
+        simulation.skip(burn_in := max(1, sweeps // 4))
+        thin = (sweeps - burn_in) // LONGEST_TRACE + 1
+        length = max(1, (sweeps - burn_in) // (2 * thin))
+        monitor = ConvergenceMonitor(chains.sizes, chains.count, length)
+        while monitor.seen < 2 * length:
             simulation.feed(monitor, thin)
     return monitor
 
@@ -135,12 +160,13 @@ class MCMC:
         rng: np.random.Generator,
         max_iter: int | None = None,
         chains: int = DEFAULT_CHAINS,
+        fewest: int = FEWEST_SWEEPS,
     ) -> Marginals:
         """State frequencies, and how far to trust them."""
         running = self.start(problem, chains, rng)
         scouts = self.scout(problem, running, budget)
         cost = running.sweep_cost * chains
-        affordable = int(np.clip(budget.left / cost, FEWEST_SWEEPS, MOST_SWEEPS))
+        affordable = int(np.clip(budget.left / cost, fewest, MOST_SWEEPS))
         sweeps = max_iter or (10**12 if budget.is_timed else affordable)
         monitor = run_chains(running, sweeps, budget)
         budget.spend(0 if budget.is_timed else sweeps * cost / 2)
@@ -167,11 +193,30 @@ class MCMC:
         return replace(engine, marginals=self.marginals, samples=self.samples)
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #ed3ff26f
+SLOW_TO_FLATTEN = SLICE  # a pass this long: below it the flat form costs next to nothing
+
+
+def _large_potts(problem: Problem) -> PottsForm | None:
+    is_large = problem.pairs is not None and problem.pass_cost > SLOW_TO_FLATTEN
+    return problem.potts if is_large else None
+
+
 def start_chains(problem: Problem, starts: int | Array, rng: np.random.Generator) -> Chains:
     """Gibbs chains from the given rows of codes, or that many from dispersed configurations."""
-    if (lattice := lattice_of(problem)) is None:
-        return GibbsChains(problem, starts, rng)
-    return LatticeChains(problem, lattice, starts, rng)
+    if (lattice := lattice_of(problem)) is not None:
+        return LatticeChains(problem, lattice, starts, rng)
+    if (model := _large_potts(problem)) is not None:
+        return PottsChains(problem, model, starts, rng)
+    return GibbsChains(problem, starts, rng)
+
+
+def _gibbs_cost(problem: Problem) -> float:
+    """Starting four chains, ten sweeps of each, and the diagnostics."""
+    if lattice_of(problem) is not None:
+        return problem.pass_cost / 2
+    if (model := _large_potts(problem)) is not None:
+        return problem.pass_cost / 4 + 20 * potts_sweep_cost(model)
+    return 4 * problem.pass_cost + problem.flat_cost
 
 
 def last_state(model: MarkovNetwork, codes: Array, sweeps: int, rng: np.random.Generator) -> Array:
@@ -200,5 +245,5 @@ def run_scouts(problem: Problem, chains: Chains, budget: Budget) -> Scouts:
 GIBBS = MCMC("gibbs", start_chains, run_scouts).engine(
     "Gibbs sampling",
     use="couplings are weak or fields are strong; its sweeps are by far the quickest",
-    cost=lambda problem: (50 if lattice_of(problem) is None else 2) * problem.pass_cost,
+    cost=_gibbs_cost,
 )

@@ -160,7 +160,7 @@ def belief_propagation(problem: Problem, budget: Budget, rng: Any, **options: An
     if problem.potts is not None and is_well_scaled(problem.potts):
         return potts_bp(problem, problem.potts, budget, *how)
     state = zero_messages(problem.flat)
-    converged = pass_messages(problem, state, budget, how)
+    converged = pass_messages(problem, state, budget.less(problem.pass_cost), how)
     log_z = bethe_log_z(problem.flat, state)
     return beliefs_of(problem, "bp", state, converged=converged, log_z=log_z)
 

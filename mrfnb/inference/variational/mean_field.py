@@ -16,7 +16,7 @@ from ...base.arguments import Array
 from ...base.budget import Budget, iterate
 from ...base.compiled import kernel
 from ...base.elementary import fast_exp
-from ...graphs.adjacency import Arcs, arcs_of, on_arcs
+from ...graphs.adjacency import Arcs
 from ..core.answers import marginals_of, pairwise_table
 from ..core.engine import DAMPING, MAX_ITER, TOL, Engine
 from ..core.pairwise import PottsForm, softmax_rows
@@ -123,9 +123,9 @@ class _Ascent(NamedTuple):
     cost: float  # of a sweep
 
 
-def _on_potts(model: PottsForm, damping: float) -> _Ascent:
-    (n, size), arcs = model.unary.shape, arcs_of(len(model.unary), model.ends)
-    sweep = partial(_sweep_potts, model.unary, arcs, on_arcs(arcs, model.J), damping)
+def _on_potts(problem: Problem, model: PottsForm, damping: float) -> _Ascent:
+    n, size = model.unary.shape
+    sweep = partial(_sweep_potts, *problem.potts_graph, damping)
 
     def point_mass(q: Array) -> Array:
         return 1.0 * (q.reshape(n, size).argmax(axis=1)[:, None] == np.arange(size)).ravel()
@@ -162,7 +162,9 @@ def mean_field(
     A Potts model is started from the log weights `start`, a row per variable, if they are given.
     """
     potts = problem.potts
-    ascent = _on_factors(problem, damping, rng) if potts is None else _on_potts(potts, damping)
+    ascent = (
+        _on_factors(problem, damping, rng) if potts is None else _on_potts(problem, potts, damping)
+    )
     if potts is not None and start is not None:
         ascent = ascent._replace(start=softmax_rows(start)[0].ravel())
 
@@ -186,6 +188,5 @@ MEAN_FIELD = Engine(
     marginals=mean_field,
     options=(MAX_ITER, TOL, DAMPING),
     use="speed matters most",
-    # Any model but a Potts model must first be put in the flat form.
-    cost=lambda problem: problem.pass_cost * (1 if problem.potts is not None else 6),
+    cost=lambda problem: problem.pass_cost * (0.25 if problem.potts is not None else 6),
 )

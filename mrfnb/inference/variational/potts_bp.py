@@ -13,7 +13,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.budget import Budget, iterate
 from ...base.compiled import kernel, vector_kernel
-from ...graphs.adjacency import Arcs, arcs_of, on_arcs
+from ...graphs.adjacency import Arcs
 from ..core.answers import marginals_of, pairwise_table
 from ..core.pairwise import PottsForm, softmax_rows
 from ..core.problem import Problem
@@ -143,8 +143,8 @@ def potts_bp(
 ) -> Marginals:
     """Belief propagation on a well-scaled Potts model."""
     n, q = model.unary.shape
-    arcs, (beliefs, log_z) = arcs_of(n, model.ends), softmax_rows(model.unary)
-    exp_J = on_arcs(arcs, np.exp(model.J))
+    arcs, (beliefs, log_z) = problem.potts_graph.arcs, softmax_rows(model.unary)
+    exp_J = np.exp(problem.potts_graph.J)
     messages = np.ones((len(exp_J), q) if q > 2 else len(exp_J))
     prior = beliefs if q > 2 else np.exp(np.clip(model.unary[:, 1] - model.unary[:, 0], -400, 400))
     sweep, cost = (_sweep, 15 + 2 * q) if q > 2 else (_sweep_odds, 4)
@@ -152,7 +152,7 @@ def potts_bp(
         lambda t: sweep((arcs, exp_J, prior), messages, t % 2 == 1, damping, tol),
         max_iter,
         cost * (n + len(messages)),
-        budget.share(max(0.0, 1 - problem.pass_cost / 2 / max(budget.left, 1))),
+        budget.less(problem.pass_cost / 2),
     )
     messages = messages if q > 2 else np.stack([np.ones(len(messages)), messages], axis=1)
     log_z += model.constant + _bethe_log_z(arcs, exp_J, beliefs, messages)

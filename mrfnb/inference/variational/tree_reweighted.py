@@ -76,7 +76,7 @@ def tree_reweighted(problem: Problem, budget: Budget, rng: Any, **options: Any) 
     ends = flat.members[flat.starts[pairs, None] + [0, 1]]
     forests, rho[pairs] = covering_forests(len(flat.sizes), ends, 12 if len(pairs) < 10**4 else 2)
     state, closing = zero_messages(flat, rho), len(forests) * problem.pass_cost
-    passing = budget.share(max(0.0, 1 - closing / max(budget.left, 1)))
+    passing = budget.less(closing)
     converged = pass_messages(problem, state, passing, Iteration(**options))
     moved = reparameterized(flat, state)
     # What the smaller factors have not handed to their variables is the same in every state.
@@ -103,5 +103,5 @@ TREE_REWEIGHTED = Engine(
     use="the model is too large for mini-buckets",
     scope="pairwise models",
     applies=_is_pairwise,
-    cost=lambda problem: 25 * problem.pass_cost,  # the flat form, the forests and some sweeps
+    cost=lambda problem: problem.flat_cost + 10 * problem.pass_cost,  # the forests and some sweeps
 )
