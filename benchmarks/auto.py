@@ -35,6 +35,7 @@ def references(model):
     """
     sweeps, states = sweeps_for(model), range(len(model.states[model.variables[0]]))
     options = {"method": "gibbs", "burn_in": 20 + sweeps // 4, "chains": 2, "progress": False}
+    options["thin"] = 1 + len(model.edges) // (4 * len(model.variables))  # dense models mix slowly
     codes = mrf.sample(model, 2 * sweeps, seed=1, **options).codes.reshape(2, sweeps, -1)
     return np.stack([(codes == s).mean(axis=1) for s in states], axis=-1)
 

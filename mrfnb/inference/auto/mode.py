@@ -27,7 +27,7 @@ from ..map.simulated_annealing import has_room_for_pilot, long_anneal
 
 # %% ../../../nbs/lib/inference/auto/mode.ipynb #d8cec90b
 FEWEST_VARIABLES_TO_CUT = 65  # fewer are eliminated at once, without compiling the maximum flow
-DUAL_SHARE = 0.25  # on a large model; its decoded configuration is seldom the best there
+DUAL_SHARE = 0.15  # on a large model; its decoded configuration is seldom the best there
 PASSES_FOR_BEAM = 300  # as for mini-buckets in the other policy
 
 
@@ -48,6 +48,12 @@ class Search(Progress):
         self.best = mode_of(self.problem, best.method, best.codes, upper, best.log_score)
         self.answer = self.best if self.best.optimal else None
 
+    def refresh_incumbent(self) -> None:
+        """Give the incumbent what the stages on the pairwise form have found."""
+        if self.best is not None:
+            codes = self.problem.reduction.reduce_codes(self.best.codes[None], self.problem.sizes)
+            self.incumbent.update(codes[0], self.best.method)
+
 # %% ../../../nbs/lib/inference/auto/mode.ipynb #8754d112
 def _expansion(found: Search, budget: Budget) -> None:
     """With metric costs, moves come close to the optimum."""
@@ -57,9 +63,7 @@ def _expansion(found: Search, budget: Budget) -> None:
 def _dual(found: Search, budget: Budget) -> None:
     """It proves a bound, and its messages guide the beam search."""
     problem, found.incumbent = found.problem, Incumbent(found.problem, found.rng, "icm")
-    if found.best is not None:
-        codes = problem.reduction.reduce_codes(found.best.codes[None], problem.sizes)[0]
-        found.incumbent.update(codes, found.best.method)
+    found.refresh_incumbent()
     found.messages = mplp(found.incumbent, budget.less(2 * problem.pass_cost), 1000, 1e-7)
     found.offer(found.incumbent.answer())
 
@@ -72,6 +76,7 @@ def _beam_search(found: Search, budget: Budget) -> None:
 
 def _lns(found: Search, budget: Budget) -> None:
     """Short annealing runs are crossed, and parts of the model are solved exactly."""
+    found.refresh_incumbent()
     large_neighbourhood_search(found.incumbent, budget)
     found.offer(found.incumbent.answer())
     found.answer = found.best
@@ -99,21 +104,19 @@ def _can_anneal(found: Search, budget: Budget) -> bool:
 
 
 def _can_move(found: Search, budget: Budget) -> bool:
-    """With no time for a few moves, annealing does better, if it can do without the flat form."""
-    problem = found.problem
-    is_late = budget.left < EXPANSION.cost(problem) and problem.potts is not None
-    return not is_late and may_be_metric(problem) and bool(EXPANSION.applies(problem))
+    return may_be_metric(found.problem) and bool(EXPANSION.applies(found.problem))
 
 
 SMALL = [
     Stage("expansion moves", 0.8, _expansion, _can_move),
     Stage("dual bound", 0.1, _dual),
     Stage("beam search", 0.4, _beam_search),
+    Stage("Potts annealing", 0.4, _annealing, lambda found, _: found.problem.potts is not None),
     Stage("large-neighbourhood search", 1, _lns, _can_cross),
     Stage("annealing", 1, _annealing),
 ]
 LARGE = [
-    Stage("expansion moves", 0.8, _expansion, _can_move),
+    Stage("expansion moves", 1, _expansion, _can_move),
     Stage("dual bound", DUAL_SHARE, _dual, _can_bound),
     Stage("annealing", 1, _annealing, _can_anneal),
 ]

@@ -95,6 +95,8 @@ def non_metric_edge(edges: PairwiseForm) -> int | None:
         violates |= ~_are_metric(edges.tables, -1.0) & (edges.weights < 0)
     if not violates.any():
         return None
+    if edges.unary.min() > -np.inf and len(edges.ends):  # every variable is free
+        return int(violates.argmax())
     free = np.isfinite(edges.unary).sum(axis=1) > 1
     found = np.flatnonzero(violates & free[edges.ends].all(axis=1))
     return int(found[0]) if len(found) else None
@@ -128,7 +130,7 @@ def graph_cut(problem: Problem, budget: Budget, rng: np.random.Generator) -> Mod
     edges = cast(PairwiseForm, problem.pairwise)
     with threads() as spread:
         moves = ExpansionMoves(edges, edges.unary[:, 0] == -np.inf, spread)
-        upper = moves.expand(edges.unary.shape[1] - 1, budget)
+        upper = moves.expand(edges.unary.shape[1] - 1, budget.less(2 * moves.cost))
     return pairwise_mode(problem, "graph_cut", moves.x, upper, moves.score)
 
 
@@ -171,7 +173,6 @@ EXPANSION = Engine(
     "none",
     mode=expansion,
     use="you label a picture",
-    cost=lambda problem: min(problem.most_states, 4) * problem.pass_cost / 3,  # two rounds or so
     options=(replace(MAX_ITER, meaning="the most rounds of moves"),),
     scope="pairwise models with metric costs",
     applies=partial(_applies, "expansion", "have metric costs (obey the triangle inequality)"),

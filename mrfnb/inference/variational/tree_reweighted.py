@@ -21,6 +21,7 @@ from ..core.reparameterization import reparameterized, zero_messages
 from ..core.results import Marginals
 from .belief_propagation import Iteration, beliefs_of, pass_messages
 from ...model.flat import Flat
+from ...model.pairs import Pairs
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #637633a0
 @kernel
@@ -87,6 +88,13 @@ def tree_reweighted(problem: Problem, budget: Budget, rng: Any, **options: Any) 
     return beliefs_of(problem, "trw", state, converged=converged, log_z=upper, log_z_bounds=bounds)
 
 # %% ../../../nbs/lib/inference/variational/tree_reweighted.ipynb #32d97c77
+def _cost(problem: Problem) -> float:
+    """Some sweeps, and a pass for each forest. A forest holds about one edge for each variable."""
+    numbers = problem.model._numbers
+    edges = len(numbers.layout) if isinstance(numbers, Pairs) else len(numbers.offsets)
+    return problem.flat_cost + (8 + edges / max(len(problem.sizes), 1)) * problem.pass_cost
+
+
 def _is_pairwise(problem: Problem) -> Verdict:
     if problem.pairs is not None or (most := np.diff(problem.flat.starts).max(initial=0)) <= 2:
         return APPLIES
@@ -103,5 +111,5 @@ TREE_REWEIGHTED = Engine(
     use="the model is too large for mini-buckets",
     scope="pairwise models",
     applies=_is_pairwise,
-    cost=lambda problem: problem.flat_cost + 10 * problem.pass_cost,  # the forests and some sweeps
+    cost=_cost,
 )
