@@ -52,7 +52,9 @@ def run(task, method, model, limit, truth):
     if task == "marginals":
         squared = np.mean((found.probabilities - truth[0]) * (found.probabilities - truth[1]))
         row |= dict(zip(["lower", "upper"], found.log_z_bounds), error=np.sqrt(max(squared, 0)))
-        row |= {"log_z": found.log_z, "log_z_error": found.log_z_error}
+        row |= dict(
+            zip(["log_z", "log_z_error"], np.array([found.log_z, found.log_z_error], float))
+        )
     return row
 
 
