@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 import shutil
 from itertools import product
 from pathlib import Path
@@ -96,5 +97,7 @@ def metric_cases(draw):
         [q] * n, factors, {v: int(rng.integers(q)) for v in range(n) if rng.random() < 0.15}
     )
     if rng.random() < 0.5:
+        with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "repeated edges add")  # they are meant to
         case.model = mrf.pairwise(ends, unary, -1.0 * cost, weights=weights)
     return case

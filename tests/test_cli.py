@@ -79,7 +79,7 @@ def test_answers_past_the_exact_limit_come_with_their_bounds(run):
     [
         ("infer nowhere.uai", "nowhere.uai: No such file"),
         ("infer short.uai", "short.uai, line 1"),
-        ("infer in.png", "'.uai', '.npz'"),
+        ("infer in.png", "'.npz', '.uai'"),
         ("infer m.uai --task MPE", "'MPE'"),
         ("infer m.uai --method magic", "'magic'"),
         ("infer m.uai --evidence short.uai", "short.uai, line 1"),
