@@ -114,13 +114,14 @@ def plan_of(problem: Problem, budget: Budget) -> EliminationPlan:
     return PLANS[problem]
 
 
-def order_of(problem: Problem, budget: Budget) -> Array:
-    """A good elimination order, without a search if the network is huge."""
+def order_of(problem: Problem, budget: Budget, i_bound: int | None = None) -> Array:
+    """A good order for mini-buckets, without a search if the network is huge."""
     n = len(problem.flat.sizes)
     if problem not in PLANS and n > MOST_VARIABLES_TO_PLAN:
         return reverse_cuthill_mckee_order(adjacency(n, neighbour_pairs(problem.flat)))
     plan, bits = plan_of(problem, budget), np.log2(problem.flat.sizes)
-    if budget.memory < min(LEAST_BYTES_PER_BUCKET * n, plan.bytes) and n:
+    is_cramped = budget.memory < min(LEAST_BYTES_PER_BUCKET * n, plan.bytes)
+    if n and (is_cramped or (i_bound is not None and i_bound <= plan.width / 2 + 1)):
         sweep = reverse_cuthill_mckee_order(plan.graph)
         own, best = (log2_cost(plan.graph, order, bits) for order in (sweep, plan.order))
         if own < best + SWEEP_SLACK_BITS:

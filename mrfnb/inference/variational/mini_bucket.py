@@ -230,7 +230,7 @@ def weighted_mini_buckets(
     problem: Problem, budget: Budget, rounds: int = 10, i_bound: int | None = None
 ) -> MiniBuckets:
     """Mini-buckets of at most `i_bound` variables, or as large as the budget allows."""
-    flat, order = problem.flat, order_of(problem, budget.share(0.5))
+    flat, order = problem.flat, order_of(problem, budget.share(0.5), i_bound)
     if i_bound is None:
         partition = affordable_partition(flat, order, min(budget.left, 1e11) / 12, budget.memory)
     else:
