@@ -152,8 +152,7 @@ def expansion(
             idle = idle + 1 if meets_bound(before, moves.score) else 1
             bar.total = move + 1 + q - idle
             bar.update()
-            # A move that is cut short still helps, so half the time of the last one is enough.
-            if idle == q or budget.left < budget.measured(8 * moves.cost, since=began) / 2:
+            if idle == q or budget.left < budget.measured(4 * moves.cost, since=began):
                 break
     return pairwise_mode(problem, "expansion", moves.x, trivial_bound(problem), moves.score)
 
