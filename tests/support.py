@@ -98,6 +98,6 @@ def metric_cases(draw):
     )
     if rng.random() < 0.5:
         with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "repeated edges add")  # they are meant to
-        case.model = mrf.pairwise(ends, unary, -1.0 * cost, weights=weights)
+            warnings.filterwarnings("ignore", "repeated edges add")  # they are meant to
+            case.model = mrf.pairwise(ends, unary, -1.0 * cost, weights=weights)
     return case
