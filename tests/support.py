@@ -2,8 +2,8 @@
 
 import math
 import os
-import warnings
 import shutil
+import warnings
 from itertools import product
 from pathlib import Path
 
