@@ -36,6 +36,7 @@ class Sheet(NamedTuple):
     lengths: Array  # how many cells each line really had
     delimiter: str  # empty for a workbook
     row_names: bool = False  # whether R wrote the first column, as the names of the rows
+    is_index: bool = False  # whether that column had no heading at all, not even an empty one
 
 
 def _trimmed(column: pd.Series) -> pd.Categorical:
@@ -96,7 +97,7 @@ def _with_row_names(sheet: Sheet, text: str) -> Sheet:
     cells = cells.astype(object)
     cells.iloc[0] = ["", *cells.iloc[0, :-1]]
     whole = _sheet(cells, cells.index, np.append(width, lengths[1:]), sheet.delimiter)
-    return whole._replace(row_names=True)
+    return whole._replace(row_names=True, is_index=True)
 
 # %% ../../nbs/lib/io/cells.ipynb #9d654b29
 def _delimited(path: PathLike, raw: bytes) -> Sheet:

@@ -81,7 +81,7 @@ def has_header(path: PathLike, table: pd.DataFrame, markers: Set[str]) -> bool:
 # %% ../../nbs/lib/io/headers.ipynb #1cf818cf
 def has_row_numbers(sheet: Sheet) -> bool:
     """Whether the first column holds only the numbers that R gives to rows without names."""
-    if not sheet.row_names:
+    if not sheet.is_index:
         return False
     names = pd.Index(sheet.cells[0].iloc[1:][sheet.lengths[1:] > 0], dtype=object)
     return names.is_unique and all(re.fullmatch(r"[1-9]\d*", name) for name in names)

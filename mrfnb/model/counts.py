@@ -29,7 +29,9 @@ def split_weights(
 
     data = as_pandas(data)
     if not isinstance(data, pd.DataFrame) or not data.columns.is_unique:
-        raise ValueError("data must be a pandas, Polars or Arrow table with distinct column names")
+        raise ValueError(
+            "data must be a DataFrame (pandas, Polars or Arrow) with distinct column names"
+        )
     name = "weights"
     if weights is None:
         weights = np.ones(len(data))
