@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=function.__module__ != "__main__", **options)(function)
     except RuntimeError:  # nowhere to write the cache
         return numba.njit(**options)(function)
 
