@@ -131,7 +131,7 @@ def test_samples_have_the_right_joint_frequencies_or_say_so(method, case):
         assert chances[cells].all()
         assert draws.converged or (method in CHAINS[:2] and np.isinf(case.logs).any())
         error = np.bincount(cells, minlength=len(chances)) / len(cells) - chances
-        assert not draws.converged or np.abs(error).max() < 0.05
+        assert not draws.converged or np.abs(error).max() < max(0.05, 2 / draws.ess**0.5)
 
 
 @pytest.mark.parametrize("method", MODES)

@@ -224,3 +224,25 @@ def test_a_variable_that_cannot_move_is_stuck_only_if_it_has_another_state(metho
     twins = mrf.MarkovNetwork([mrf.Factor(["a", "b"], np.eye(2))])
     locked = mrf.sample(twins, 4000, method=method, chains=1, seed=0)
     assert locked.converged == (method == "tempering")
+
+
+@pytest.mark.filterwarnings("ignore::mrfnb.ConvergenceWarning")
+@pytest.mark.parametrize("method", ["gibbs", "swendsen_wang"])
+@pytest.mark.parametrize("seed", range(8))
+def test_an_island_in_the_support_is_found_though_no_chain_starts_on_it(method, seed):
+    allowed = np.ones((4, 4))
+    allowed[1], allowed[:, 2], allowed[1, 2] = 0, 0, 9
+    allowed[[2, 3, 0], [3, 0, 1]] = 0  # or a shift would lead there
+    island = mrf.MarkovNetwork([mrf.Factor(["a", "b"], allowed)])
+    assert not mrf.infer(island, method=method, chains=2, seed=seed).converged
+
+
+@pytest.mark.parametrize("method", ["gibbs", "swendsen_wang"])
+@pytest.mark.parametrize(
+    "allowed",
+    [[[1, 1], [1, 0]], 1 - np.eye(4), 1 - np.eye(6), 1 - np.eye(4, k=3) - np.eye(4, k=-3)],
+)
+def test_zeros_that_leave_the_support_whole_raise_no_alarm(method, allowed):
+    table = np.where(allowed, 0.0, -np.inf)
+    model = mrf.pairwise((12, 12), np.zeros(len(table)), table)
+    assert mrf.infer(model, method=method, max_iter=3000, seed=0).converged

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PATIENCE', 'SLOWDOWN', 'Function', 'Kernel', 'kernel', 'eager_kernel', 'vector_kernel', 'fused_kernel',
-           'stop_interpreting', 'inner_kernel', 'twin_of', 'if_larger_than']
+           'stop_interpreting', 'expect', 'inner_kernel', 'twin_of', 'if_larger_than']
 
 # %% ../../nbs/lib/base/compiled.ipynb #cb78efb0
 import os
@@ -121,9 +121,15 @@ def fused_kernel(function: Function) -> Function:
 
 
 def stop_interpreting(*kernels: Any) -> None:
-    """For kernels that are about to write to the same arrays from several threads."""
+    """For kernels that are about to work for long, or to write to the same arrays from several threads."""
     for own in kernels:
         own.patience = 0.0
+
+
+def expect(own: Any, nanoseconds: float) -> None:
+    """Tell a kernel how much work lies ahead, so that it starts none that it would give up."""
+    if nanoseconds * SLOWDOWN > PATIENCE * 1e9:
+        stop_interpreting(own)
 
 
 def inner_kernel(function: Function) -> Function:

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...base.arguments import Array
 from ...base.budget import SECOND, SLICE, Budget
-from ...base.compiled import kernel
+from ...base.compiled import kernel, stop_interpreting
 from ...base.memory import require_memory
 from ..core.answers import rounding_of
 from ..core.engine import Engine
@@ -201,6 +201,7 @@ def search(best: Keeper, budget: Budget, offer_cost: float = 0.0, last_share: fl
     budget.spend(setup_cost(problem))
     if kept.run(budget.share(FIRST_SHARE), offer_cost, FIRST_SWEEPS * plain.cost):
         return
+    stop_interpreting(sweep)
     spans = problem.extremes.spans[
         (np.diff(problem.flat.starts) > 1) & (problem.extremes.spans > 0)
     ]

@@ -8,11 +8,12 @@ __all__ = ['Block', 'Chains', 'run_on_workers', 'dispersed']
 # %% ../../../nbs/lib/inference/sampling/chains.ipynb #859e22ce
 from abc import ABC, abstractmethod
 from copy import copy, deepcopy
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ...base.arguments import Array
+from ...base.compiled import expect
 from ...base.parallel import Spread, thread_count, threads
 from ..core.problem import Problem
 from ..core.reduction import Reduction
@@ -35,6 +36,8 @@ class Chains(ABC):
     sizes: Array  # of the variables that the chains move
     sweep_cost: int  # for one chain
     reduction: Reduction | None = None  # None if those are the model's own variables
+    kernel: ClassVar[Any] = None  # the one that makes the sweeps, if there is only one
+    is_reducible = False  # whether a test found that they cannot reach all of the support
 
     def __init__(self, problem: Problem, states: list[Any], rng: np.random.Generator) -> None:
         self.states, self.count, self.dtype = states, len(states), code_type(problem.model._states)
@@ -43,6 +46,10 @@ class Chains(ABC):
     @abstractmethod
     def run_chain(self, state: Any, block: Block) -> None:
         """Fill one block, and move the state on in place."""
+
+    def expect(self, cost: float) -> None:
+        if self.kernel is not None:
+            expect(self.kernel, cost)
 
     def run_blocks(self, blocks: list[Block], spread: Spread) -> None:
         spread(lambda c: self.run_chain(self.states[c], blocks[c]), range(self.count))

@@ -185,6 +185,8 @@ def lattice_sweep_cost(lattice: Lattice) -> int:
 class LatticeChains(Chains):
     """Checkerboard Gibbs chains. A state is the spins or labels, in half rows."""
 
+    kernel = _run
+
     def __init__(
         self, problem: Problem, lattice: Lattice, starts: int | Array, rng: np.random.Generator
     ) -> None:

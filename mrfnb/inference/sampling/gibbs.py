@@ -135,6 +135,8 @@ MOST_SEARCHED = 10**6  # table entries; past this, a frozen variable is taken to
 class GibbsChains(Chains):
     """Single-site Gibbs chains on any network. A state is the pair `x, had_choice`."""
 
+    kernel = _run
+
     def __init__(self, problem: Problem, starts: int | Array, rng: np.random.Generator) -> None:
         if isinstance(starts, int):
             codes = dispersed_starts(problem, starts, rng)
@@ -151,7 +153,7 @@ class GibbsChains(Chains):
 
     def is_stuck(self) -> bool:
         frozen = np.flatnonzero(~np.any([had_choice for _, had_choice in self.states], axis=0))
-        if len(frozen) * len(self.flat.pool) > MOST_SEARCHED:
+        if self.is_reducible or len(frozen) * len(self.flat.pool) > MOST_SEARCHED:
             return True
         x = np.atleast_2d(self.states[0][0])[-1]  # of several replicas, the coldest
         return not all(is_forced(self.flat, v, x[v]) for v in frozen.tolist())

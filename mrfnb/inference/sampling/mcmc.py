@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['BLOCK_COST', 'REMOTE_BLOCK_COST', 'BLOCK_BYTES', 'MONITORED_DRAWS', 'LARGE_MODEL', 'MONITORED_IF_LARGE',
            'BURN_IN_TIME', 'TIMED_THIN', 'LONGEST_TRACE', 'TRACE_COST', 'STATE_COST', 'FEWEST_SWEEPS', 'MOST_SWEEPS',
-           'Cost', 'LONG_SWEEP', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE', 'GIBBS',
-           'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state', 'run_scouts']
+           'Cost', 'LONG_SWEEP', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE', 'MOST_OTHERS',
+           'SWEEPS_PER_OTHER', 'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state',
+           'run_scouts', 'is_reducible']
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #b3d560c7
 from collections.abc import Callable
@@ -29,6 +30,7 @@ from .checkerboard import LatticeChains, lattice_of
 from .diagnostics import ConvergenceMonitor, Mixing, Scouts
 from .edge_gibbs import EdgeChains, edge_sweep_cost
 from .gibbs import GibbsChains
+from .irreducibility import MEETING_SWEEPS, seems_reducible
 from ...model.network import MarkovNetwork
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #028fdd88
@@ -158,6 +160,7 @@ class MCMC:
     name: str
     start: Callable[[Problem, int | Array, np.random.Generator], Chains]
     scout: Callable[[Problem, Chains, Budget], Scouts] = lambda problem, chains, budget: None
+    is_reducible: Callable[[Problem, Chains, Budget], bool] = lambda problem, chains, budget: False
 
     def marginals(
         self,
@@ -170,10 +173,12 @@ class MCMC:
     ) -> Marginals:
         """State frequencies, and how far to trust them."""
         running = self.start(problem, chains, rng)
-        scouts = self.scout(problem, running, budget)
         cost = running.sweep_cost * chains
         affordable = int(np.clip(budget.left / cost, fewest, MOST_SWEEPS))
         sweeps = max_iter or (10**12 if budget.is_timed else affordable)
+        running.expect(min(sweeps * cost, budget.left))
+        scouts = self.scout(problem, running, budget)
+        running.is_reducible = self.is_reducible(problem, running, budget)
         monitor = run_chains(running, sweeps, budget)
         budget.spend(0 if budget.is_timed else sweeps * cost / 2)
         mixing = monitor.mixing(monitor.seen * chains, running.is_stuck(), scouts)
@@ -189,7 +194,9 @@ class MCMC:
         sweeps = request.n * request.thin + request.burn_in * chains.count
         if sweeps * chains.sweep_cost > budget.left:
             raise TooLargeError(f"{request.n:,} draws by {self.name} would take too long")
+        chains.expect(sweeps * chains.sweep_cost)
         scouts = self.scout(problem, chains, budget) if isinstance(request.starts, int) else None
+        chains.is_reducible = self.is_reducible(problem, chains, budget)
         codes, mixing = draw(chains, request, budget, scouts)
         states, codes = problem.model._states, read_only(codes)
         return Samples(states, codes, False, mixing.converged, self.name, mixing.r_hat, mixing.ess)
@@ -234,6 +241,7 @@ def last_state(model: MarkovNetwork, codes: Array, sweeps: int, rng: np.random.G
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #21809834
 SCOUTS, SCOUT_SWEEPS, MOST_SCOUTED_VARIABLES, SCOUT_SHARE = 16, 40, 1000, 0.1
+MOST_OTHERS, SWEEPS_PER_OTHER = 64, 200  # configurations to join; the usual cost of each
 
 
 def run_scouts(problem: Problem, chains: Chains, budget: Budget) -> Scouts:
@@ -248,7 +256,19 @@ def run_scouts(problem: Problem, chains: Chains, budget: Budget) -> Scouts:
     return draws[:, SCOUT_SWEEPS // 2 :], scores[:, SCOUT_SWEEPS // 2 :]
 
 
-GIBBS = MCMC("gibbs", start_chains, run_scouts).engine(
+def is_reducible(problem: Problem, chains: Chains, budget: Budget, can_shift: bool = False) -> bool:
+    """Whether a test finds that zeros cut the support apart. False if it would be slow."""
+    if not isinstance(chains, GibbsChains) or not problem.has_zeros:
+        return False
+    affordable = SCOUT_SHARE * min(budget.left, DEFAULT_WORK) / chains.sweep_cost
+    if affordable < MEETING_SWEEPS:
+        return False
+    others = int(min(MOST_OTHERS, affordable / SWEEPS_PER_OTHER))
+    starts, rng = [x for x, _ in chains.states], np.random.default_rng(chains.keys)
+    return seems_reducible(chains.flat, starts, others, can_shift, rng)
+
+
+GIBBS = MCMC("gibbs", start_chains, run_scouts, is_reducible).engine(
     "Gibbs sampling",
     use="couplings are weak or fields are strong; its sweeps are by far the quickest",
     cost=_gibbs_cost,

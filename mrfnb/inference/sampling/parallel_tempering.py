@@ -80,6 +80,8 @@ MOST_REPLICAS = 64
 class TemperedChains(GibbsChains):
     """Independent sets of replicas on any network. A state's `x` has a row for each replica."""
 
+    kernel = _run
+
     def __init__(self, problem: Problem, starts: int | Array, rng: np.random.Generator) -> None:
         super().__init__(problem, starts, rng)
         schedule = AnnealingSchedule(problem, Budget(), rng)

@@ -6,6 +6,8 @@
 __all__ = ['SWENDSEN_WANG', 'ClusterChains']
 
 # %% ../../../nbs/lib/inference/sampling/swendsen_wang.ipynb #c11a5bb8
+from functools import partial
+
 import numpy as np
 
 from ...base.arguments import Array
@@ -22,7 +24,7 @@ from mrfnb.inference.sampling.gibbs import (
     store_draw,
     sweep,
 )
-from .mcmc import MCMC
+from .mcmc import MCMC, is_reducible
 from ...model.flat import Flat, has_zeros
 from ...model.incidence import Incidence
 
@@ -86,6 +88,8 @@ def _run(flat: Flat, incidence: Incidence, lowest: Array, state: ChainState, blo
 class ClusterChains(GibbsChains):
     """Swendsen–Wang chains on any network."""
 
+    kernel = _run
+
     def __init__(self, problem: Problem, starts: int | Array, rng: np.random.Generator) -> None:
         super().__init__(problem, starts, rng)
         self.lowest = np.where(has_zeros(self.flat), -np.inf, problem.extremes.lowest)
@@ -95,7 +99,9 @@ class ClusterChains(GibbsChains):
         _run(self.flat, self.incidence, self.lowest, chain_state(self.flat, *state), block)
 
 
-SWENDSEN_WANG = MCMC("swendsen_wang", ClusterChains).engine(
+SWENDSEN_WANG = MCMC(
+    "swendsen_wang", ClusterChains, is_reducible=partial(is_reducible, can_shift=True)
+).engine(
     "Swendsen–Wang",
     use="neighbours strongly agree, as in a magnet near or below its critical temperature",
 )
