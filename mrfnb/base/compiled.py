@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PATIENCE', 'SLOWDOWN', 'Function', 'Kernel', 'kernel', 'eager_kernel', 'vector_kernel', 'fused_kernel',
-           'stop_interpreting', 'expect', 'inner_kernel', 'twin_of', 'if_larger_than']
+           'stop_interpreting', 'is_interpreted', 'expect', 'inner_kernel', 'twin_of', 'if_larger_than']
 
 # %% ../../nbs/lib/base/compiled.ipynb #cb78efb0
 import os
@@ -124,6 +124,10 @@ def stop_interpreting(*kernels: Any) -> None:
     """For kernels that are about to work for long, or to write to the same arrays from several threads."""
     for own in kernels:
         own.patience = 0.0
+
+
+def is_interpreted(own: Any) -> bool:
+    return bool(own.patience > 0)
 
 
 def expect(own: Any, nanoseconds: float) -> None:

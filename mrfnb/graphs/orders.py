@@ -97,6 +97,10 @@ MANY_NODES = 10_000  # with fewer, a search takes no time
 NEAR_TIE_BITS = 0.5  # a narrower order may cost up to √2 times as much
 
 
+def _adds_no_edge(graph: Adjacency, order: Array) -> bool:
+    return bool(2 * separator_sizes(graph, order).sum() == len(graph.nodes))
+
+
 def cheap_order(
     graph: Adjacency, bits: Array, budget: Budget, most: float = LONGEST_SEARCH
 ) -> Array:
@@ -105,9 +109,11 @@ def cheap_order(
     if not n:
         return np.arange(0)
     allowed = min(most, SEARCH_WHEN_HOPELESS, SEARCH_SHARE * budget.time_left)
-    sweeps = []
+    sweeps, is_large = [], n > MANY_NODES
+    if is_large and _adds_no_edge(graph, np.arange(n)):
+        return np.arange(n)
     for cost, order in _sweeps(graph, bits, allowed):
-        if n > MANY_NODES and 2 * separator_sizes(graph, order).sum() == len(graph.nodes):
+        if is_large and sweeps and _adds_no_edge(graph, order):
             return order
         sweeps.append((cost, order))
     sweeps.sort(key=lambda pair: pair[0])

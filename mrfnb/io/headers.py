@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..base.arguments import Array, brief
 from ..base.errors import FormatError
-from .cells import NUMERAL, Sheet
+from .cells import NUMERAL, Sheet, texts_in
 from .files import PathLike
 
 # %% ../../nbs/lib/io/headers.ipynb #528f485c
@@ -71,7 +71,7 @@ def has_header(path: PathLike, table: pd.DataFrame, markers: Set[str]) -> bool:
     top, votes, others = table.iloc[0].tolist(), [], _unlike_the_first(table)
     rest = others if len(top) > 1 and 2 * len(others) > len(table) else table.iloc[1:]
     for cell, (_, column) in zip(top, rest.items()):
-        below = set(column.unique()) - markers
+        below = set(texts_in(column)) - markers
         numeric = bool(below) and all(map(NUMERAL.fullmatch, below))
         if cell in markers:
             continue

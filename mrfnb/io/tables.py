@@ -20,7 +20,8 @@ import pandas as pd
 
 from ..base.arguments import as_names, brief, one_of
 from ..base.errors import FormatError
-from .cells import NUMERAL, Sheet, SheetName, check_sheet, read_sheet
+from ..base.parallel import threads
+from .cells import NUMERAL, Sheet, SheetName, check_sheet, read_sheet, texts_in
 from .files import PathLike, atomic_write
 from .headers import has_row_numbers, named_columns, plain_text, table_in
 from .typed import is_typed, read_typed
@@ -95,15 +96,18 @@ def _interpreted(
     path: PathLike, body: pd.DataFrame, markers: Set[str], decimal: str | None, delimiter: str
 ) -> tuple[pd.DataFrame, str, list[str]]:
     """The typed columns, their decimal mark, and what the reader should be told about them."""
-    texts = {name: [x for x in own.unique() if x not in markers] for name, own in body.items()}
+    texts = {name: [x for x in texts_in(own) if x not in markers] for name, own in body.items()}
     decimal = decimal or decimal_mark(path, texts, delimiter)
-    columns, notes = {}, []
-    for name, own in texts.items():
-        codes = body[name].cat.set_categories(own).cat.codes.to_numpy()
-        values = _typed(own, decimal, gaps := bool((codes < 0).any()))
-        columns[name] = pd.Series(values.take(codes, allow_fill=gaps))
-        notes += _doubts(name, values, decimal)
-    return pd.DataFrame(columns), decimal, notes
+
+    def typed(name: Any) -> tuple[Any, list[str]]:
+        codes = body[name].array.set_categories(texts[name]).codes
+        values = _typed(texts[name], decimal, gaps := bool((codes < 0).any()))
+        return values.take(codes, allow_fill=gaps), _doubts(name, values, decimal)
+
+    with threads() as spread:
+        columns, notes = zip(*spread(typed, texts))
+    frame = pd.DataFrame(dict(zip(texts, map(pd.Series, columns))))
+    return frame, decimal, [note for own in notes for note in own]
 
 # %% ../../nbs/lib/io/tables.ipynb #c2536316
 class Layout(NamedTuple):

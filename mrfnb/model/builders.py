@@ -98,7 +98,7 @@ def ising(
     """
     sites = sites_of(where, periodic, _nodes_given(h, 1))
     spin = np.array([-1.0, 1.0])
-    unary = per_node(sites, h, "h", ())[:, None] * spin
+    unary = np.stack([-(field := per_node(sites, h, "h", ())), field], axis=1)
     return _build(sites, (-1, 1), unary, np.outer(spin, spin), per_edge(sites, J, "J"), T)
 
 # %% ../../nbs/lib/model/builders.ipynb #ead3aab5

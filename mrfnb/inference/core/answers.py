@@ -63,4 +63,6 @@ def mode_of(
 
 def pairwise_mode(problem: Problem, method: str, x: Array, upper: float, score: float) -> Mode:
     """An answer, from a configuration of the pairwise form."""
-    return mode_of(problem, method, np.where(problem.decided < 0, x, problem.decided), upper, score)
+    if problem.decided.max(initial=-1) >= 0:
+        x = np.where(problem.decided < 0, x, problem.decided)
+    return mode_of(problem, method, x, upper, score)

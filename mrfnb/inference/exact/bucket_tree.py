@@ -70,8 +70,8 @@ def plan_for_order(
     """The cost of an order, if variable v had 2 ** bits[v] states in every message."""
     n, bits = len(order), np.log2(flat.sizes) if bits is None else bits
     graph = graph or adjacency(n, neighbour_pairs(flat))
-    width = int(separator_sizes(graph, order).max(initial=0))
-    logs = separator_weights(graph, order, bits)
+    width = int((sizes := separator_sizes(graph, order)).max(initial=0))
+    logs = sizes * bits[0] if n and not np.ptp(bits) else separator_weights(graph, order, bits)
     if (top := logs.max(initial=0)) > 60:  # beside such messages nothing else counts
         size = int(8 * np.exp2(logs - int(top)).sum()) << int(top)
         return EliminationPlan(graph, order, width, size, math.inf)
@@ -182,13 +182,14 @@ def lay_out(flat: Flat, plan: EliminationPlan) -> BucketTree:
     strides, entries = table_layout(first, sizes[separator])
     parent = np.where(np.diff(first) > 0, np.append(separator, n)[first[:-1]], -1)
     bucket = _buckets_of_tables(flat, plan.order, parent)
+    factor_entries = table_sizes(flat)
     return BucketTree(
         sizes=sizes,
         starts=np.concatenate([flat.starts, flat.starts[-1] + first[1:]]),
         members=np.concatenate([step[flat.members], separator]),
         strides=np.concatenate([flat.strides, strides]),
-        offsets=_offsets(table_sizes(flat), entries, parent, plan.segment),
-        entries=np.concatenate([table_sizes(flat), entries]),
+        offsets=_offsets(factor_entries, entries, parent, plan.segment),
+        entries=np.concatenate([factor_entries, entries]),
         input_starts=starts_of(np.bincount(bucket, minlength=n + 1)),
         inputs=np.argsort(bucket, kind="stable"),
     )

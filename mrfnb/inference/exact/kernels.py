@@ -72,6 +72,14 @@ def patterns(tree: BucketTree, b: int, own: int) -> Layout:
 
 
 @inner_kernel
+def _widest_block(tree: BucketTree) -> int:
+    widest = BLOCK
+    for size in tree.sizes:
+        widest = max(widest, size)
+    return widest
+
+
+@inner_kernel
 def locate(offsets: Array, inputs: Array, layout: Layout, block: int, at: Array) -> None:
     """Write to `at` where in the store each input is read at the start of this block."""
     lengths, steps = layout[0], layout[1]
@@ -215,6 +223,7 @@ def upward(tree: BucketTree, store: Store, buckets: Array, cursor: Array, most: 
     """Compute messages from `cursor` on. Returns the work done, or -1 if it could underflow."""
     (values, scales, floors, semiring), in_logs = store, store.semiring != SUM_PRODUCT
     offsets, factors, work = tree.offsets, len(tree.entries) - len(tree.sizes), 0.0
+    rows = np.empty((2, _widest_block(tree)))
     while cursor[0] < len(buckets):
         b = buckets[cursor[0]]
         inputs, message = tree.inputs[tree.input_starts[b] : tree.input_starts[b + 1]], factors + b
@@ -224,8 +233,8 @@ def upward(tree: BucketTree, store: Store, buckets: Array, cursor: Array, most: 
         if not in_logs and floor < SAFE_LOG:
             return -1.0
         lengths, steps, within, kinds = layout = patterns(tree, b, b)
-        size = within.shape[1]
-        product, sums, at = np.empty(size), np.empty(size), np.empty(len(inputs), np.int64)
+        size, at = within.shape[1], np.empty(len(inputs), np.int64)
+        product, sums = rows[0, :size], rows[1, :size]
         for block in range(cursor[1], tree.entries[message] // size):
             if work > most:
                 cursor[1] = block
@@ -326,19 +335,20 @@ def downward(
     """Add up the variables' marginals, and overwrite the tables from `out.first_wanted` on."""
     (values, scales, _, semiring), (marginals, first_state, first_wanted, scratch) = store, out
     in_logs = semiring != SUM_PRODUCT
+    row = np.empty(_widest_block(tree))
     offsets, factors, work = tree.offsets, len(tree.entries) - len(tree.sizes), 0.0
     while cursor[0] < len(buckets):
         b = buckets[cursor[0]]
         inputs, message = tree.inputs[tree.input_starts[b] : tree.input_starts[b + 1]], factors + b
         lengths, steps, within, kinds = layout = patterns(tree, b, b)
         size, places = within.shape[1], np.zeros(len(inputs) + 1, np.int64)
+        belief, at = row[:size], np.empty(len(inputs), np.int64)
         for i, table in enumerate(inputs):
             places[i + 1] = places[i] + tree.entries[table] * (table >= first_wanted)
         if cursor[1] == 0:
             scratch[: places[-1]] = 0.0
             if tree.starts[message] == tree.starts[message + 1]:  # a root: its marginal is 1
                 values[offsets[message]] = -scales[message] if in_logs else np.exp(-scales[message])
-        belief, at = np.empty(size), np.empty(len(inputs), np.int64)
         for block in range(cursor[1], tree.entries[message] // size):
             if work > most:
                 cursor[1] = block

@@ -46,14 +46,17 @@ def _set_capacities(
     label: int,
     residual: Array,
     gain: Array,
-    lo: int,
-    hi: int,
+    part: int,
+    parts: int,
+    has_zeros: bool,
 ) -> None:
-    """Those of the edges from `lo` to `hi`. The first piece also takes the nodes' own gains."""
-    unary, ends, weights, tables, _ = edges
-    for v in range(len(x)):
-        gain[v] = 0.0 if lo else unary[v, label] - unary[v, np.uint32(x[v])]
-    for e in range(np.uint64(lo), np.uint64(hi)):
+    """Those from one of some equal parts of the nodes and edges."""
+    (unary, ends, weights, tables, _), n, m = edges, len(x), len(edges.ends)
+    for v in range(n):
+        gain[v] = 0.0
+    for v in range(np.uint64(n * part // parts), np.uint64(n * (part + 1) // parts)):
+        gain[v] = unary[v, label] - unary[v, np.uint32(x[v])]
+    for e in range(np.uint64(m * part // parts), np.uint64(m * (part + 1) // parts)):
         i, j, t = (
             np.uint32(ends[e, 0]),
             np.uint32(ends[e, 1]),
@@ -62,9 +65,7 @@ def _set_capacities(
         w, old_i, old_j = of_arc(weights, e), np.uint32(x[i]), np.uint32(x[j])
         A, B = w * tables[t, old_i, old_j], w * tables[t, old_i, label]
         C, D = w * tables[t, label, old_j], w * tables[t, label, label]
-        if (
-            -np.inf == D or unary[i, label] == -np.inf or unary[j, label] == -np.inf
-        ):  # one of the two cannot switch at all
+        if has_zeros and min(D, unary[i, label], unary[j, label]) == -np.inf:  # one cannot switch
             to_i, to_j, only_i, only_j = C - A, B - A, 0.0, 0.0
         else:
             to_j = min(max((D - A) / 2, B - A), D - C)
@@ -88,6 +89,9 @@ class ExpansionMoves:
         self.graph = empty_graph(self.arcs)
         self.cost = 15 * (len(x) + m)  # of setting capacities and scoring
         self._spare = np.empty(len(x)) if len(x) > BLOCK and m > 1 else None
+        self._has_zeros = bool(
+            min(edges.unary.min(initial=0), edges.tables.min(initial=0)) == -np.inf
+        )
         self.score = self._score(self.x)
 
     def _score(self, x: Array) -> float:
@@ -98,10 +102,10 @@ class ExpansionMoves:
 
     def _set(self, label: int) -> None:
         fill = partial(_set_capacities, self.edges, self.arcs, self.x, label, self.graph.residual)
-        excess, m = self.graph.excess, len(self.edges.ends)
+        excess, has_zeros = self.graph.excess, self._has_zeros
         if self._spare is None:
-            return fill(excess, 0, m)
-        self.spread(lambda piece: fill(*piece), [(excess, 0, m // 2), (self._spare, m // 2, m)])
+            return fill(excess, 0, 1, has_zeros)
+        self.spread(lambda piece: fill(*piece, 2, has_zeros), [(excess, 0), (self._spare, 1)])
         excess += self._spare
 
     def expand(self, label: int, budget: Budget) -> float:

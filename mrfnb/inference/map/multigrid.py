@@ -64,7 +64,8 @@ PASS_COST = 10  # for each arc, there and back
 
 def _typical(values: Array) -> float:
     """The median size, from a sample."""
-    return float(np.median(np.abs(values[:: 1 + len(values) // 997])))
+    sizes = np.sort(np.abs(values[:: 1 + len(values) // 251]))
+    return float(sizes[len(sizes) // 2])
 
 
 def _has_long_paths(graph: FlowGraph) -> bool:

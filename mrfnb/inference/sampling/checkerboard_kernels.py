@@ -80,41 +80,49 @@ class Scratch(NamedTuple):
 # %% ../../../nbs/lib/inference/sampling/checkerboard_kernels.ipynb #240f2b92
 @inner_kernel
 def _select(k: np.int8, t: tuple[np.uint8, ...]) -> np.uint8:
-    """t[k], for k from 0 to 8."""
+    """t[k], of nine or thirteen."""
     low = (t[3] if k & 1 else t[2]) if k & 2 else (t[1] if k & 1 else t[0])
     high = (t[7] if k & 1 else t[6]) if k & 2 else (t[5] if k & 1 else t[4])
-    return t[8] if k & 8 else high if k & 4 else low
+    last = (t[-2] if k & 1 else t[-3]) if k & 2 else (t[-4] if k & 1 else t[8])
+    beyond = t[-1] if len(t) == 9 or k & 4 else last
+    return beyond if k & 8 else high if k & 4 else low
 
 
 @inner_kernel
 def _draw_alike(
     lattice: Lattice, spins: Array, scratch: Scratch, at: Any, lo: Any, hi: Any
 ) -> None:
-    (row, parity, low, high), (_, bits, octets, words), (c, rests) = at, scratch, lattice.thresholds
-    own, side, counters = spins[row, parity, 1:], spins[row, 1 - parity, parity:], lattice.counters
-    a, b = (
-        spins[lattice.beside[row, 0, 0], parity, 1:],
-        spins[lattice.beside[row, 0, 1], parity, 1:],
+    (row, parity, low, high), (_, bits, octets, words), (firsts, rests) = (
+        at,
+        scratch,
+        lattice.thresholds,
     )
-    nine = c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8]
+    own, side, counters = spins[row, parity, 1:], spins[row, 1 - parity, parity:], lattice.counters
+    beside, middle = lattice.beside[row], len(firsts) // 2
+    a, b = spins[beside[0, 0], parity, 1:], spins[beside[0, 1], parity, 1:]
+    c, d = spins[beside[-1, 0], parity, 1:], spins[beside[-1, 1], parity, 1:]
+
+    def place(i: Any) -> Any:
+        return a[i] + b[i] + side[i] + side[i + ONE] + (c[i] + d[i] if middle > 4 else 0) + middle
+
     for w in range(Index(lo // 4), Index((hi + 3) // 4)):
         bits[w] = _site_bits(low, high, counters[w])
     for i in range(Index(lo), Index(hi)):
-        limit = _select(np.int8(a[i] + b[i] + side[i] + side[i + ONE] + 4), nine)
+        limit = _select(np.int8(place(i)), firsts)
         own[i], octets[i] = 1 if octets[i] < limit else -1, octets[i] == limit
     for w in range(Index(lo // 8), Index((hi + 7) // 8)):
         if words[w]:
             for i in range(Index(max(lo, 8 * np.int64(w))), Index(min(hi, 8 * np.int64(w) + 8))):
                 if octets[i]:
-                    rest = rests[a[i] + b[i] + side[i] + side[i + ONE] + 4]
-                    own[i] = 1 if _site_bits(high, low, counters[i]) >> U(8) < rest else -1
+                    rest = _site_bits(high, low, counters[i]) >> U(8)
+                    own[i] = 1 if rest < rests[place(i)] else -1
 
 # %% ../../../nbs/lib/inference/sampling/checkerboard_kernels.ipynb #17070069
 @inner_kernel
-def _bernoulli(bits: Any, t: Any) -> Any:
-    """Whether 31 of the bits fall below 1 / (1 + 2^t)."""
+def _bernoulli(bits: Any, odds: Any) -> Any:
+    """Whether 31 of the bits fall below 1 / (1 + odds)."""
     u = np.int32(bits >> U(1))
-    return (F(u) + F(0.5)) * _exp2(t) < F(np.int32(0x7FFFFFFF - u)) + F(0.5)
+    return (F(u) + F(0.5)) * odds < F(np.int32(0x7FFFFFFF - u)) + F(0.5)
 
 
 @inner_kernel
@@ -122,12 +130,7 @@ def _draw_spins(
     lattice: Lattice, spins: Array, scratch: Scratch, at: Any, lo: Any, hi: Any
 ) -> None:
     _, _, _, beside, _, counters, fields, edges, J, _, beta = lattice
-    (row, parity, low, high), t, bits, sites = (
-        at,
-        scratch.rows[0],
-        scratch.bits,
-        range(Index(lo), Index(hi)),
-    )
+    (row, parity, low, high), t, sites = at, scratch.rows[0], range(Index(lo), Index(hi))
     own, side, here = spins[row, parity, 1:], spins[row, 1 - parity, parity:], stored(edges, row)
     h = fields[0, stored(fields, row), parity, 1:]
     left, right = edges[-1, here, 1 - parity, parity:], edges[-1, here, parity, 1:]
@@ -146,9 +149,9 @@ def _draw_spins(
             for i in sites:
                 t[i] = h[i] + J * F(np.int8(a[i] + b[i] + side[i] + side[i + ONE]))
     for i in sites:
-        bits[i] = _site_bits(low, high, counters[i])
+        t[i] = _exp2(beta * t[i])
     for i in sites:
-        own[i] = 1 if _bernoulli(bits[i], beta * t[i]) else -1
+        own[i] = 1 if _bernoulli(_site_bits(low, high, counters[i]), t[i]) else -1
 
 # %% ../../../nbs/lib/inference/sampling/checkerboard_kernels.ipynb #0b9abc98
 @inner_kernel
@@ -161,7 +164,7 @@ def _fraction(bits: Any) -> Any:
 def _draw_labels(
     lattice: Lattice, spins: Array, scratch: Scratch, at: Any, lo: Any, hi: Any
 ) -> None:
-    _, _, _, beside, _, counters, fields, edges, _, _, beta = lattice
+    _, _, _, beside, _, counters, fields, edges, J, _, beta = lattice
     (row, parity, low, high), q, sites = at, len(fields), range(Index(lo), Index(hi))
     own, side, here = spins[row, parity, 1:], spins[row, 1 - parity, parity:], stored(edges, row)
     left, right = edges[-1, here, 1 - parity, parity:], edges[-1, here, parity, 1:]
@@ -170,16 +173,23 @@ def _draw_labels(
         top[i], total[i], own[i] = -np.inf, zero, 1
     for s in range(q):
         h, t, label = fields[s, stored(fields, row), parity, 1:], scratch.rows[s], np.int8(s + 1)
-        for i in sites:
-            along = left[i] * F(side[i] == label) + right[i] * F(side[i + ONE] == label)
-            t[i] = h[i] + along
         for axis in range(beside.shape[1]):
             before, after = beside[row, axis, 0], beside[row, axis, 1]
             a, b = spins[before, parity, 1:], spins[after, parity, 1:]
             Ja, Jb = edges[axis, stored(edges, before), parity, 1:], edges[axis, here, parity, 1:]
-            for i in sites:
-                t[i] += Ja[i] * F(a[i] == label) + Jb[i] * F(b[i] == label)
-                top[i] = top[i] if top[i] > t[i] or axis + 1 < beside.shape[1] else t[i]
+            if axis:
+                for i in sites:
+                    t[i] += Ja[i] * F(a[i] == label) + Jb[i] * F(b[i] == label)
+            elif np.isnan(J):
+                for i in sites:
+                    along = left[i] * F(side[i] == label) + right[i] * F(side[i + ONE] == label)
+                    t[i] = h[i] + along + (Ja[i] * F(a[i] == label) + Jb[i] * F(b[i] == label))
+            else:
+                for i in sites:
+                    count = (side[i] == label) + (side[i + ONE] == label)
+                    t[i] = h[i] + J * F(np.int8(count + (a[i] == label) + (b[i] == label)))
+        for i in sites:
+            top[i] = top[i] if top[i] > t[i] else t[i]
     for s in range(q):
         t = scratch.rows[s]
         for i in sites:
@@ -189,7 +199,7 @@ def _draw_labels(
     for s in range(q - 1):
         t = scratch.rows[s]
         for i in sites:
-            own[i] += t[i] < total[i]
+            own[i] = np.int8(own[i] + np.int8(t[i] < total[i]))
 
 # %% ../../../nbs/lib/inference/sampling/checkerboard_kernels.ipynb #cb1899f7
 @inner_kernel
@@ -261,23 +271,22 @@ def _sites(lattice: Lattice, rows: Array, colour: int) -> _Sites:
 
 def _draw_in_numpy(lattice: Lattice, sites: _Sites, x: Array, keys: Array) -> Array:
     *_, counters, _, _, J, thresholds, beta = lattice
-    low, high, t, terms = U(keys), U(keys >> np.uint64(32)), sites.fields, sites.couplings * x
+    low, high, t = U(keys), U(keys >> np.uint64(32)), sites.fields
     if thresholds is not None:
         first = _site_bits(low, high, counters[sites.columns // 4]).view(np.uint8)
         first = U(first[4 * np.arange(len(keys)) + sites.columns % 4])
-        rest, k = _site_bits(high, low, counters[sites.columns]) >> U(8), x.sum(axis=(0, 1)) + 4
-        return np.where(
-            first << 24 | rest < (np.int64(thresholds[0]) * 2**24 + thresholds[1])[k], 1, -1
-        )
-    if len(t) > 1:
-        terms = sites.couplings[:, :, None] * (x[:, :, None] == np.arange(1, len(t) + 1)[:, None])
-    elif not np.isnan(J):
+        rest = _site_bits(high, low, counters[sites.columns]) >> U(8)
+        limits = np.int64(thresholds[0]) * 2**24 + thresholds[1]
+        return np.where(first << 24 | rest < limits[x.sum(axis=(0, 1)) + 2 * len(x)], 1, -1)
+    x = x[:, :, None] if len(t) == 1 else x[:, :, None] == np.arange(1, len(t) + 1)[:, None]
+    terms = sites.couplings[:, :, None] * x
+    if not np.isnan(J):
         t, terms = t + J * x[:2].sum(axis=(0, 1), dtype=F), terms[2:]
     for a, b in terms:
         t = t + (a + b)
     bits = _site_bits(low, high, counters[sites.columns])
     if len(t) == 1:
-        return np.where(_bernoulli(bits, beta * t[0]), 1, -1)
+        return np.where(_bernoulli(bits, _exp2(beta * t[0])), 1, -1)
     totals = _exp2(beta * (t - t.max(axis=0))).cumsum(axis=0)
     return 1 + (totals[:-1] < totals[-1] * _fraction(bits)).sum(axis=0)
 

@@ -53,18 +53,23 @@ def r_hat_and_ess(halves: Array) -> tuple[Array, Array]:
 @kernel
 def _count_states(first: Array, draws: Array, counts: Array, shares: Array) -> None:
     n = draws.shape[1]
-    for d in range(len(draws)):
-        if first[n] == 2 * n:  # all binary: no look-ups, so the loop vectorises
-            ones = np.int32(0)
-            for v in range(n):
-                counts[2 * v] += 1 - draws[d, v]
-                counts[2 * v + 1] += draws[d, v]
-                ones = np.int32(ones + draws[d, v])
-            shares[d, 0] = ones
-        else:
+    if first[n] != 2 * n:
+        for d in range(len(draws)):
             for v in range(n):
                 counts[first[v] + draws[d, v]] += 1
                 shares[d, min(draws[d, v], shares.shape[1] - 1)] += 1
+        return
+    for lo in range(0, len(draws), 255):  # all binary: the sums are of bytes, and vectorise
+        ones, some = np.zeros(n, np.uint8), range(lo, min(lo + 255, len(draws)))
+        for d in some:
+            total = np.int32(0)
+            for v in range(n):
+                ones[v] += draws[d, v]
+                total = np.int32(total + draws[d, v])
+            shares[d, 0] = total
+        for v in range(n):
+            counts[2 * v] += len(some) - ones[v]
+            counts[2 * v + 1] += ones[v]
 
 
 @twin_of(_count_states)
@@ -87,11 +92,10 @@ def _worst_ratio(counts: Array, length: int) -> float:
         for half in range(halves):
             total += counts[half, state]
             squares += np.square(float(counts[half, state]))
-        between = (squares - total * total / halves) / (halves - 1) / length**2
-        within = (total - squares / length) / halves / (length - 1)
-        if between > 0:
-            worst = max(worst, between / within)
-    return worst
+        between, within = halves * squares - total * total, length * total - squares
+        if between > worst * within:
+            worst = between / within
+    return worst * (length - 1) / (length * (halves - 1))
 
 # %% ../../../nbs/lib/inference/sampling/diagnostics.ipynb #9c97c092
 TRACED_VARIABLES, TRACED_STATES = 8, 16  # each trace costs memory for every draw, and an FFT

@@ -53,12 +53,12 @@ SPIN_SCALE, LABEL_SCALE = -2 / np.log(2), 1 / np.log(2)
 PINNED = 1e4  # a scaled field from here up overrules any neighbours
 
 
-def _thresholds(h: float, J: float) -> tuple[Array, Array]:
-    """For each sum of four neighbours, the chance of +1: its first 8 bits, and its next 24."""
-    chances = 1 / (1 + np.exp2(np.clip(h + J * np.arange(-4, 5), -60, 60)))
+def _thresholds(h: float, J: float, neighbours: int) -> tuple[tuple[np.uint8, ...], Array]:
+    """For each sum of the neighbours, the chance of +1: its first 8 bits, and its next 24."""
+    chances = 1 / (1 + np.exp2(np.clip(h + J * np.arange(-neighbours, neighbours + 1), -60, 60)))
     whole = np.rint(2**32 * chances)
     first = np.minimum(whole // 2**24, 255)
-    return first.astype(np.uint8), (whole - first * 2**24).astype(np.uint32)
+    return tuple(first.astype(np.uint8)), (whole - first * 2**24).astype(np.uint32)
 
 
 class Lattice(NamedTuple):
@@ -73,7 +73,7 @@ class Lattice(NamedTuple):
     fields: Array  # (1 for spins or else q, rows or 1, 2, span)
     couplings: Array  # (axes, rows or 1, 2, span): to the next site along each axis
     coupling: np.float32  # NaN unless all edges are alike
-    thresholds: Any  # None, unless all sites of a plane of spins are alike too
+    thresholds: Any  # None, unless all sites of a plane or cube of spins are alike too
     beta: np.float32 = F(1)  # multiplies everything but the thresholds
 
     @classmethod
@@ -88,8 +88,8 @@ class Lattice(NamedTuple):
         )
         h, J, thresholds = fields.flat[0], couplings.flat[0], None
         J = J if (couplings == J).all() else np.nan
-        if len(fields) == len(shape) == 1 and np.isfinite(J) and (fields == h).all():
-            thresholds = _thresholds(h, J)
+        if len(fields) == 1 and len(shape) <= 2 and np.isfinite(J) and (fields == h).all():
+            thresholds = _thresholds(h, J, 2 * len(couplings))
         halves = half_rows(fields, F), half_rows(couplings, F)
         halves[1][-1, :, 1, 0] = couplings[-1, :, -1]  # the coupling to the left of column 0
         rows = _rows_beside(shape, grid.periodic), np.indices(shape).sum(axis=0).ravel() % 2

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['BLOCK_COST', 'REMOTE_BLOCK_COST', 'BLOCK_BYTES', 'MONITORED_DRAWS', 'LARGE_MODEL', 'MONITORED_IF_LARGE',
            'BURN_IN_TIME', 'TIMED_THIN', 'LONGEST_TRACE', 'TRACE_COST', 'STATE_COST', 'FEWEST_SWEEPS', 'MOST_SWEEPS',
-           'Cost', 'LONG_SWEEP', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE', 'MOST_OTHERS',
-           'SWEEPS_PER_OTHER', 'GIBBS', 'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state',
-           'run_scouts', 'is_reducible']
+           'Cost', 'LONG_SWEEP', 'SCOUTS', 'SCOUT_SWEEPS', 'MOST_SCOUTED_VARIABLES', 'SCOUT_SHARE', 'GIBBS',
+           'Simulation', 'draw', 'run_chains', 'MCMC', 'start_chains', 'last_state', 'run_scouts', 'is_reducible']
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #b3d560c7
 from collections.abc import Callable
@@ -30,7 +29,7 @@ from .checkerboard import LatticeChains, lattice_of
 from .diagnostics import ConvergenceMonitor, Mixing, Scouts
 from .edge_gibbs import EdgeChains, edge_sweep_cost
 from .gibbs import GibbsChains
-from .irreducibility import MEETING_SWEEPS, seems_reducible
+from .irreducibility import meeting_sweeps, seems_reducible
 from ...model.network import MarkovNetwork
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #028fdd88
@@ -86,7 +85,7 @@ def draw(
     each = -(-n // chains.count)
     window = min(max(0, MONITORED_DRAWS - each), burn_in // (2 * thin))
     is_large = len(chains.sizes) > LARGE_MODEL and each < MONITORED_IF_LARGE
-    stride = max(1, window // MONITORED_IF_LARGE) if is_large else 1
+    stride = max(1, round(window / MONITORED_IF_LARGE)) if is_large else 1
     early = window // stride
     monitor = ConvergenceMonitor(chains.sizes, chains.count, (early + each + 1) // 2)
     kept: Array = np.empty((chains.count, each, len(chains.sizes)), chains.dtype)
@@ -241,7 +240,6 @@ def last_state(model: MarkovNetwork, codes: Array, sweeps: int, rng: np.random.G
 
 # %% ../../../nbs/lib/inference/sampling/mcmc.ipynb #21809834
 SCOUTS, SCOUT_SWEEPS, MOST_SCOUTED_VARIABLES, SCOUT_SHARE = 16, 40, 1000, 0.1
-MOST_OTHERS, SWEEPS_PER_OTHER = 64, 200  # configurations to join; the usual cost of each
 
 
 def run_scouts(problem: Problem, chains: Chains, budget: Budget) -> Scouts:
@@ -260,12 +258,12 @@ def is_reducible(problem: Problem, chains: Chains, budget: Budget, can_shift: bo
     """Whether a test finds that zeros cut the support apart. False if it would be slow."""
     if not isinstance(chains, GibbsChains) or not problem.has_zeros:
         return False
-    affordable = SCOUT_SHARE * min(budget.left, DEFAULT_WORK) / chains.sweep_cost
-    if affordable < MEETING_SWEEPS:
+    if meeting_sweeps(chains.flat) * chains.sweep_cost > SCOUT_SHARE * min(
+        budget.left, DEFAULT_WORK
+    ):
         return False
-    others = int(min(MOST_OTHERS, affordable / SWEEPS_PER_OTHER))
     starts, rng = [x for x, _ in chains.states], np.random.default_rng(chains.keys)
-    return seems_reducible(chains.flat, starts, others, can_shift, rng)
+    return seems_reducible(chains.flat, starts, can_shift, rng)
 
 
 GIBBS = MCMC("gibbs", start_chains, run_scouts, is_reducible).engine(

@@ -9,18 +9,21 @@ __all__ = ['ArcModel', 'BATCH_ARCS', 'SHORT_BATCH', 'NOT_HELD', 'BETHE_COST', 'i
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...base.arguments import Array
 from ...base.budget import Budget, iterate
-from ...base.compiled import inner_kernel, kernel, vector_kernel
+from ...base.compiled import inner_kernel, kernel, stop_interpreting, vector_kernel
+from ...base.parallel import threads
 from ...base.prefetch import look_ahead
 from ...graphs.adjacency import Arcs
 from ..core.answers import marginals_of, pairwise_table
-from ..core.pairwise import PottsForm, softmax_rows
+from ..core.pairwise import PottsForm, of_arc, softmax_rows
 from ..core.problem import Problem
 from ..core.results import Marginals
+from .sweep_schedule import Middle, middle_of, sweep_in_parts
 
 # %% ../../../nbs/lib/inference/variational/potts_bp.ipynb #4fe96460
 @kernel
@@ -41,13 +44,15 @@ ArcModel = tuple[Arcs, Array, Array]  # the arcs, e^J on each, and the nodes' ow
 
 
 @vector_kernel
-def _sweep(model: ArcModel, messages: Array, backwards: bool, damping: float, tol: float) -> bool:
+def _sweep(
+    model: ArcModel, messages: Array, damping: float, tol: float, lo: int, hi: int, backwards: bool
+) -> bool:
     """`messages[a]` comes in along arc a. Returns whether none changed."""
     (first, _, sister, _), exp_J, prior = model
-    n, q = prior.shape
+    q = prior.shape[1]
     belief, cavity, moved = np.empty(q), np.empty(q), False
-    for k in range(n):
-        i = np.uint32(n - 1 - k if backwards else k)
+    for k in range(hi - lo):
+        i = np.uint32(hi - 1 - k if backwards else lo + k)
         for s in range(q):
             belief[s] = prior[i, s]
         for a in range(first[i], first[i + 1]):
@@ -70,30 +75,32 @@ BATCH_ARCS, SHORT_BATCH = 1024, 64  # the first stay in the nearest cache
 
 
 @kernel
-def _batches(arcs: Arcs) -> tuple[Array, Array]:
-    """The first arc of each batch and the end of the last, and each arc's own node."""
+def _batches(arcs: Arcs, middle: Middle) -> Array:
+    """The first node of each batch, and the end of the last."""
     (first, head, _, _), start, count = arcs, 0, 1
-    bounds, tail = np.zeros(len(first) + 1, np.int64), np.empty_like(head)
+    bounds = np.zeros(len(first) + 1, np.int64)
     for i in range(len(first) - 1):
-        is_new = first[i] - bounds[count - 1] >= BATCH_ARCS
+        is_new = first[i] - first[start] >= BATCH_ARCS or i in middle
         for a in range(first[i], first[i + 1]):
-            tail[a] = i
             is_new |= (start <= head[a]) & (head[a] < i)
         if is_new:
-            bounds[count], start, count = first[i], i, count + 1
-    bounds[count] = len(head)
-    return bounds[: count + 1], tail
+            bounds[count], start, count = i, i, count + 1
+    bounds[count] = len(first) - 1
+    return bounds[: count + 1]
 
 
 @kernel
-def _by_level(arcs: Arcs) -> tuple[Arcs, Array, Array]:
+def _by_level(arcs: Arcs, middle: Middle) -> tuple[Arcs, Array, Array]:
     """The arcs renumbered, with the old number of each node and of each arc."""
     (first, head, sister, forward), n = arcs, len(arcs.first) - 1
     level, place = np.zeros(n, np.uint32), np.zeros(n + 1, np.uint32)
+    floor = top = 0
     for i in range(n):
+        level[i] = floor = top + 1 if i in middle else floor
         for a in range(first[i], first[i + 1]):
             level[i] = max(level[i], (level[head[a]] + 1) * (head[a] < i))
         place[level[i] + 1] += 1
+        top = max(top, int(level[i]))
     for k in range(n):
         place[k + 1] += place[k]
     rank, nodes, starts = np.empty_like(level), np.empty_like(level), np.zeros_like(first)
@@ -119,21 +126,34 @@ def _by_level(arcs: Arcs) -> tuple[Arcs, Array, Array]:
 # %% ../../../nbs/lib/inference/variational/potts_bp.ipynb #d9eb83db
 @kernel
 def _sweep_odds(
-    model: tuple[Array, ...], sent: Array, backwards: bool, damping: float, tol: float
+    model: tuple[Array, ...],
+    sent: Array,
+    damping: float,
+    tol: float,
+    start: int,
+    stop: int,
+    backwards: bool,
 ) -> bool:
-    """`sent[k]` goes out along arc k."""
-    bounds, tail, sister, exp_J, prior, scratch = model
-    odds, incoming, own, moved = prior.copy(), scratch[0], scratch[1], False
-    for step in range(len(bounds) - 1):
-        batch = len(bounds) - 2 - step if backwards else step
-        lo, count = np.uint64(bounds[batch]), np.uint64(bounds[batch + 1] - bounds[batch])
+    """`sent[k]` goes out along arc k. `start` and `stop` are nodes that begin batches."""
+    (first, bounds, sister, exp_J, prior), one = model, np.uint64(1)
+    low, high = np.searchsorted(bounds, start), np.searchsorted(bounds, stop)
+    most, moved = 0, False
+    for batch in range(low, high):
+        most = max(most, np.int64(first[bounds[batch + 1]] - first[bounds[batch]]))
+    incoming, own = np.empty(most), np.empty(most + 3)
+    for step in range(high - low):
+        batch = high - 1 - step if backwards else low + step
+        lo, count = np.uint64(first[bounds[batch]]), np.uint64(0)
+        for v in range(np.uint64(bounds[batch]), np.uint64(bounds[batch + 1])):
+            odds, k, end = prior[v], count, np.uint64(first[v + one]) - lo
+            while count < end:
+                incoming[count] = message = sent[sister[lo + count]]
+                odds, count = odds * message, count + one
+            while k < end:  # four at a time; the next node overwrites any too many
+                own[k] = own[k + one] = own[k + np.uint64(2)] = own[k + np.uint64(3)] = odds
+                k += np.uint64(4)
         for k in range(count):
-            incoming[k] = message = sent[sister[lo + k]]
-            odds[tail[lo + k]] *= message
-        for k in range(count):
-            own[k] = odds[tail[lo + k]]
-        for k in range(count):
-            r, m, weight, old = own[k], incoming[k], exp_J[lo + k], sent[lo + k]
+            r, m, weight, old = own[k], incoming[k], of_arc(exp_J, lo + k), sent[lo + k]
             change = (weight * r + m) / (r + weight * m) - old
             moved |= abs(change) >= tol * old
             sent[lo + k] = old + (1 - damping) * change
@@ -141,19 +161,17 @@ def _sweep_odds(
 
 
 def _pass_odds(
-    arcs: Arcs, exp_J: Array, unary: Array, run: Callable[..., bool]
+    arcs: Arcs, exp_J: Array, unary: Array, middle: Middle, run: Callable[..., bool]
 ) -> tuple[bool, Array]:
     """Give `run` a sweep to repeat. Returns its verdict, and the message that comes in along each arc."""
-    (bounds, tail), prior, old = (
-        _batches(arcs),
-        np.exp(np.clip(unary[:, 1] - unary[:, 0], -400, 400)),
-        None,
-    )
-    if SHORT_BATCH * len(bounds) > len(tail):
-        arcs, nodes, old = _by_level(arcs)
-        (bounds, tail), prior, exp_J = _batches(arcs), prior.take(nodes), exp_J.take(old)
-    sent, scratch = np.ones(len(tail)), np.empty((2, np.diff(bounds).max()))
-    converged = run(partial(_sweep_odds, (bounds, tail, arcs.sister, exp_J, prior, scratch), sent))
+    prior, old = np.exp(np.clip(unary[:, 1] - unary[:, 0], -400, 400)), None
+    bounds, exp_J = _batches(arcs, middle), exp_J[:1] if (exp_J == exp_J[:1]).all() else exp_J
+    if SHORT_BATCH * len(bounds) > len(arcs.head):
+        arcs, nodes, old = _by_level(arcs, middle)
+        bounds, prior = _batches(arcs, middle), prior[nodes]
+        exp_J = exp_J[old] if len(exp_J) > 1 else exp_J
+    sent = np.ones(len(arcs.head))
+    converged = run(_sweep_odds, (arcs.first, bounds, arcs.sister, exp_J, prior), sent)
     _receive(sent, arcs.sister, old, received := np.empty_like(sent))
     return converged, received[:, None]
 
@@ -250,15 +268,19 @@ def potts_bp(
         (n + len(exp_J)) * (15 + 2 * q if q > 2 else 4),
     )
 
-    def run(sweep: Callable[[bool, float, float], bool]) -> bool:
-        return iterate(lambda t: sweep(t % 2 == 1, damping, tol), max_iter, cost, budget)
+    middle = middle_of(arcs, cost)
+
+    def run(sweep: Callable[..., bool], *arrays: Any) -> bool:
+        if middle[0] < n:
+            stop_interpreting(sweep)
+        with threads() as spread:
+            step = partial(sweep_in_parts, partial(sweep, *arrays, damping, tol), n, middle, spread)
+            return iterate(lambda t: step(t % 2 == 1), max_iter, cost, budget)
 
     if q > 2:
-        converged = run(
-            partial(_sweep, (arcs, exp_J, beliefs), messages := np.ones((len(exp_J), q)))
-        )
+        converged = run(_sweep, (arcs, exp_J, beliefs), messages := np.ones((len(exp_J), q)))
     else:
-        converged, messages = _pass_odds(arcs, exp_J, model.unary, run)
+        converged, messages = _pass_odds(arcs, exp_J, model.unary, middle, run)
     log_z += model.constant + _bethe_log_z(arcs, exp_J, beliefs, messages)
     table = pairwise_table(problem, beliefs)
     joint = EdgeBeliefs(problem.sizes, table, arcs, partial(_potts_weights, exp_J, q), messages)
