@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from mrfnb.base.compiled import Kernel
+from mrfnb.base.interpreted import for_the_interpreter
 from mrfnb.base.streams import random_bits
 from mrfnb.cli.warm_up import compiling_ahead, first_calls
 
@@ -72,6 +73,15 @@ def test_a_kernel_on_disk_is_not_interpreted(monkeypatch):
     monkeypatch.delenv("MRFNB_COMPILE")
     assert Kernel(random_bits.function, True).patience == 0
     assert Kernel(numbers, True).patience > 0
+
+
+def twice_over(n):
+    steps = range(n)
+    return sum(steps) + sum(steps)
+
+
+def test_an_interpreted_range_can_be_used_again():
+    assert for_the_interpreter(twice_over)(1000) == 999_000
 
 
 def test_kernels_pickle_by_name():

@@ -71,8 +71,9 @@ def test_lines_cubes_and_labels_match_exact_marginals(shape, q, periodic, unifor
 
 
 @pytest.mark.parametrize("h", [-4.0, 4.0])
-def test_chances_below_one_in_256_are_kept(h):
-    draws = mrf.sample(mrf.ising((300, 300), 0, h), 100, method="gibbs", burn_in=2, seed=0).values
+@pytest.mark.parametrize("shape", [(300, 300), (45, 45, 45)])
+def test_chances_below_one_in_256_are_kept(shape, h):
+    draws = mrf.sample(mrf.ising(shape, 0, h), 100, method="gibbs", burn_in=2, seed=0).values
     assert_allclose(np.mean(draws * h < 0), 1 / (1 + np.exp(8)), rtol=0.08)
 
 
@@ -169,13 +170,15 @@ def test_threads_and_call_sizes_do_not_change_the_result(monkeypatch):
     "shape, q", [((h, 601), 2) for h in (128, 129, 195, 201)] + [((61, 41, 42), 2), ((129, 601), 3)]
 )
 @pytest.mark.parametrize("periodic", [False, True])
-def test_one_chain_in_bands_is_the_same_chain(monkeypatch, shape, q, periodic):
+@pytest.mark.parametrize("thin", [1, 13])
+def test_one_chain_in_bands_is_the_same_chain(monkeypatch, shape, q, periodic, thin):
     def draws(threads):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         model = mrf.potts(shape, q, 2, T=0.7 if periodic else 3, periodic=periodic)
-        return mrf.sample(model, 4, method="gibbs", chains=1, burn_in=31, thin=13, seed=0).codes
+        found = mrf.sample(model, 4, method="gibbs", chains=1, burn_in=31, thin=thin, seed=0)
+        return found.codes, found.r_hat, found.ess
 
-    assert_array_equal(draws(1), draws(3))
+    np.testing.assert_equal(draws(1), draws(3))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

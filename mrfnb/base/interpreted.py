@@ -9,6 +9,7 @@ __all__ = ['FROM_C', 'MODULES', 'THREAD', 'FIRST_STEPS', 'MOST_BYTES', 'for_the_
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -49,16 +50,22 @@ def _expect(seconds: float) -> None:
         raise TimeoutError
 
 
-def _timed(steps: range) -> Iterator[int]:
-    began = clock()
-    yield from steps[:FIRST_STEPS]
-    _expect((clock() - began) * (len(steps) / FIRST_STEPS - 1) / 2)
-    yield from steps[FIRST_STEPS:]
+@dataclass
+class _TimedRange:
+    """Like a range, it can be gone through more than once."""
+
+    steps: range
+
+    def __iter__(self) -> Iterator[int]:
+        began = clock()
+        yield from self.steps[:FIRST_STEPS]
+        _expect((clock() - began) * (len(self.steps) / FIRST_STEPS - 1) / 2)
+        yield from self.steps[FIRST_STEPS:]
 
 
 def _range(*bounds: int) -> Iterable[int]:
     _expect(0)
-    return steps if len(steps := range(*bounds)) < 4 * FIRST_STEPS else _timed(steps)
+    return steps if len(steps := range(*bounds)) < 4 * FIRST_STEPS else _TimedRange(steps)
 
 
 def for_the_interpreter(function: Any) -> Callable[..., Any]:

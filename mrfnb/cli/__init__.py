@@ -8,31 +8,13 @@ __all__ = ['COMMANDS', 'main']
 # %% ../../nbs/lib/cli/index.ipynb #95195f8a
 import sys
 import warnings
-from collections.abc import Callable
+from importlib import import_module
 from io import TextIOWrapper
 
 import typer
 
-from .denoise import denoise_command
-from .fit import fit_command
-from .infer import infer_command
-from .lab import lab_command
-from .learn import learn_command
-from .predict import predict_command
-from .rake import rake_command
-from .segment import segment_command
-
 # %% ../../nbs/lib/cli/index.ipynb #fc0ae62a
-COMMANDS: list[Callable[..., None]] = [
-    lab_command,
-    infer_command,
-    denoise_command,
-    segment_command,
-    fit_command,
-    predict_command,
-    rake_command,
-    learn_command,
-]
+COMMANDS = ["lab", "infer", "denoise", "segment", "fit", "predict", "rake", "learn"]
 
 
 def _tell(kind: str, message: object) -> None:
@@ -46,11 +28,12 @@ def main(arguments: list[str] | None = None) -> int:
         add_completion=False,
         rich_markup_mode=None,
     )
-    for command in COMMANDS:
-        app.command(command.__name__.removesuffix("_command"))(command)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app.callback()(lambda: None)  # or Typer would take a lone command for the program itself
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"mrfnb.cli.{name}"), f"{name}_command"))
     if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a pipe cannot hold every character
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("warning", message)

@@ -108,7 +108,7 @@ def segment_command(
     if cutout:
         write_picture(_cut_out(photo, result.labels), target)
     else:
-        write_picture(replace(blank, pixels=colours[result.labels - 1]), target)
+        write_picture(replace(blank, pixels=colours.take(result.labels - 1, axis=0)), target)
     print(f"{result._headline()}; smoothness {result.smoothness:.3g}")
     for label, colour in enumerate(colours, 1):
         share = np.mean(result.labels == label)

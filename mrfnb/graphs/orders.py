@@ -109,7 +109,7 @@ def cheap_order(
     if not n:
         return np.arange(0)
     allowed = min(most, SEARCH_WHEN_HOPELESS, SEARCH_SHARE * budget.time_left)
-    sweeps, is_large = [], n > MANY_NODES
+    sweeps, is_large = list[tuple[float, Array]](), n > MANY_NODES
     if is_large and _adds_no_edge(graph, np.arange(n)):
         return np.arange(n)
     for cost, order in _sweeps(graph, bits, allowed):

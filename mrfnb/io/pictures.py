@@ -136,7 +136,8 @@ def read_picture(path: PathLike) -> Picture:
                 f"{path} has 16-bit colour or transparency, and is read at 8 bits", stacklevel=2
             )
         alpha = pixels[..., 3] if pixels[..., 3].min() < 255 else None
-        pixels = pixels[..., 0] if (pixels[..., :2] == pixels[..., 1:3]).all() else pixels[..., :3]
+        is_grey = all(np.array_equal(pixels[..., 0], pixels[..., c]) for c in (1, 2))
+        pixels = pixels[..., 0] if is_grey else pixels[..., :3]
     return Picture(pixels, alpha, len(pages) > 1, scale, profile)
 
 # %% ../../nbs/lib/io/pictures.ipynb #c6994a61

@@ -39,7 +39,7 @@ def from_pairs(pairs: Pairs, observed: Array) -> PairwiseForm:
     if len(unary) < pairs.n or (observed >= 0).any():
         unary, seen = np.broadcast_to(unary, (pairs.n, len(pairs.pair))).copy(), observed >= 0
         unary[seen] = np.where(observed[seen, None] == range(unary.shape[1]), unary[seen], -np.inf)
-    if unary.min(initial=0) == -np.inf and (unary == -np.inf).all(axis=1).any():
+    if unary.min(initial=0) == -np.inf and reduce(np.maximum, unary.T).min() == -np.inf:
         raise ImpossibleEvidenceError()
     return PairwiseForm(unary, pairs.edges(np.int32), pairs.weights, pairs.pair[None], 0.0)
 

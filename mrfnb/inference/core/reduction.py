@@ -75,7 +75,7 @@ class Reduction:
     def expand_marginals(self, marginals: Array, width: int) -> Array:
         """Reduced marginals, laid end to end, as a zero-padded (variables, width) array."""
         if len(marginals) == width * (len(self.first) - 1):  # every state is there
-            return marginals.reshape(-1, width).astype(float)
+            return marginals.reshape(len(self.first) - 1, width).astype(float)
         variable = owners(self.first)
         values = np.ones(len(variable))
         values[np.diff(self.first)[variable] > 1] = marginals

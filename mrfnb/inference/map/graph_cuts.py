@@ -43,7 +43,7 @@ def _set_capacities(
     edges: PairwiseForm,
     arcs: Arcs,
     x: Array,
-    label: int,
+    label: np.uint32,
     residual: Array,
     gain: Array,
     part: int,
@@ -101,11 +101,14 @@ class ExpansionMoves:
         return sum(self.spread(lambda half: part_of_score(self.edges, x, *half), halves))
 
     def _set(self, label: int) -> None:
-        fill = partial(_set_capacities, self.edges, self.arcs, self.x, label, self.graph.residual)
+        fill = partial(
+            _set_capacities, self.edges, self.arcs, self.x, np.uint32(label), self.graph.residual
+        )
         excess, has_zeros = self.graph.excess, self._has_zeros
         if self._spare is None:
             return fill(excess, 0, 1, has_zeros)
-        self.spread(lambda piece: fill(*piece, 2, has_zeros), [(excess, 0), (self._spare, 1)])
+        gains = excess, self._spare
+        self.spread(lambda half: fill(gains[half], half, 2, has_zeros), (0, 1))
         excess += self._spare
 
     def expand(self, label: int, budget: Budget) -> float:

@@ -7,7 +7,7 @@ __all__ = ['MOST_SEARCHED', 'find_entries', 'entries_of', 'score_at', 'ChainStat
            'dispersed_starts', 'sweep_cost', 'GibbsChains', 'sweep_rows']
 
 # %% ../../../nbs/lib/inference/sampling/gibbs.ipynb #85fd5629
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -135,7 +135,7 @@ MOST_SEARCHED = 10**6  # table entries; past this, a frozen variable is taken to
 class GibbsChains(Chains):
     """Single-site Gibbs chains on any network. A state is the pair `x, had_choice`."""
 
-    kernel = _run
+    kernel: ClassVar[Any] = _run
 
     def __init__(self, problem: Problem, starts: int | Array, rng: np.random.Generator) -> None:
         if isinstance(starts, int):

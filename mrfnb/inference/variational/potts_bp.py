@@ -136,10 +136,10 @@ def _sweep_odds(
 ) -> bool:
     """`sent[k]` goes out along arc k. `start` and `stop` are nodes that begin batches."""
     (first, bounds, sister, exp_J, prior), one = model, np.uint64(1)
-    low, high = np.searchsorted(bounds, start), np.searchsorted(bounds, stop)
+    low, high = int(np.searchsorted(bounds, start)), int(np.searchsorted(bounds, stop))
     most, moved = 0, False
     for batch in range(low, high):
-        most = max(most, np.int64(first[bounds[batch + 1]] - first[bounds[batch]]))
+        most = max(most, int(first[bounds[batch + 1]]) - int(first[bounds[batch]]))
     incoming, own = np.empty(most), np.empty(most + 3)
     for step in range(high - low):
         batch = high - 1 - step if backwards else low + step
@@ -152,11 +152,11 @@ def _sweep_odds(
             while k < end:  # four at a time; the next node overwrites any too many
                 own[k] = own[k + one] = own[k + np.uint64(2)] = own[k + np.uint64(3)] = odds
                 k += np.uint64(4)
-        for k in range(count):
-            r, m, weight, old = own[k], incoming[k], of_arc(exp_J, lo + k), sent[lo + k]
+        for a in range(count):
+            r, m, weight, old = own[a], incoming[a], of_arc(exp_J, lo + a), sent[lo + a]
             change = (weight * r + m) / (r + weight * m) - old
             moved |= abs(change) >= tol * old
-            sent[lo + k] = old + (1 - damping) * change
+            sent[lo + a] = old + (1 - damping) * change
     return not moved
 
 

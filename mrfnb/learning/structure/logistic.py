@@ -9,7 +9,7 @@ __all__ = ['TOLERANCE', 'INTERCEPT_RIDGE', 'MOST_STEPS', 'MOST_COEFFICIENTS', 'R
 # %% ../../../nbs/lib/learning/structure/logistic.ipynb #3ec97de6
 import math
 from copy import copy
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -100,14 +100,27 @@ class ProximalNewton(WorkingSet):
             target, self.slow_steps = (point + target) / 2, np.inf
         return target
 
+    def _violation(self, point: Array, penalty: float) -> float:
+        if self.gradient is None:
+            self.gradient = self._gradient_of(self.features).ravel() + 2 * self.ridges * point
+        return newton.kkt_violation(point, self.gradient, self.bounds, penalty)
+
+    def _newton_step(self, point: Array, penalty: float, tol: float) -> tuple[Array, float]:
+        """The next point and its violation. `tol` is for the quadratic."""
+        gradient = cast(Array, self.gradient)
+        if penalty:
+            subproblem = self.hessian, gradient, point, self.bounds, penalty
+            target = newton.coordinate_descent(*subproblem, tol)
+        else:
+            target = point - newton.cholesky_solve(self.hessian, gradient)
+        return (point := self._step(point, target, penalty)), self._violation(point, penalty)
+
     def _minimise(self, penalty: float) -> None:
         point, last = self.beta[self.features].ravel(), np.inf
         tol = TOLERANCE * (min(self.noise, penalty) if penalty else self.noise / 10)
+        violation = self._violation(point, penalty)
         for _ in range(MOST_STEPS):
-            if self.gradient is None:
-                self.gradient = self._gradient_of(self.features).ravel() + 2 * self.ridges * point
-            gradient = self.gradient
-            if (violation := newton.kkt_violation(point, gradient, self.bounds, penalty)) <= tol:
+            if violation <= tol:
                 return
             self.slow_steps += violation > last / 5
             if self.slow_steps > max(1, len(point) / 24):
@@ -116,12 +129,8 @@ class ProximalNewton(WorkingSet):
                 self._rebuild_hessian()
                 if not penalty:
                     newton.cholesky(self.hessian)
-            if penalty:
-                subproblem = self.hessian, gradient, point, self.bounds, penalty
-                target = newton.coordinate_descent(*subproblem, max(tol / 2, violation / 30))
-            else:
-                target = point - newton.cholesky_solve(self.hessian, gradient)
-            point, last = self._step(point, target, penalty), violation
+            last = violation
+            point, violation = self._newton_step(point, penalty, max(tol / 2, violation / 30))
         self.converged = False
 
 # %% ../../../nbs/lib/learning/structure/logistic.ipynb #8b95154c

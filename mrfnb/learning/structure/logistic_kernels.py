@@ -7,7 +7,7 @@ __all__ = ['SMALL_TABLE', 'FEW_SCORES', 'Predictors', 'predictors', 'state_score
            'weighted_products', 'loss_hessian']
 
 # %% ../../../nbs/lib/learning/structure/logistic_kernels.ipynb #d4521942
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,13 +130,13 @@ def log_loss(scores: Array, y: Array, weights: Array) -> float:
 
 # %% ../../../nbs/lib/learning/structure/logistic_kernels.ipynb #64b58ff4
 @vector_kernel
-def _add_products(x: Array, features: Array, first: int, vector: Array, totals: Array) -> None:
-    """Add to each total the product of `vector` with a feature's rows from `first` on."""
+def _add_products(x: Array, features: Array, vector: Array, totals: Array) -> None:
+    """Add to each total the product of `vector` with a feature."""
     last = len(features) - 1
     for a in range(0, len(features), 4):
-        x0, x1 = x[features[a]][first:], x[features[min(a + 1, last)]][first:]
-        x2, x3 = x[features[min(a + 2, last)]][first:], x[features[min(a + 3, last)]][first:]
-        t0 = t1 = t2 = t3 = vector.dtype.type(0)
+        x0, x1 = x[features[a]], x[features[min(a + 1, last)]]
+        x2, x3 = x[features[min(a + 2, last)]], x[features[min(a + 3, last)]]
+        t0 = t1 = t2 = t3 = 0.0
         for r in range(len(vector)):
             t0 += vector[r] * x0[r]
             t1 += vector[r] * x1[r]
@@ -158,25 +158,52 @@ def loss_gradient(
         for r in range(len(y)):
             excess[r] = weights[r] * (p[s, r] - (y[r] == s))
         totals = np.zeros(len(features))
-        _add_products(x, features, 0, excess, totals)
+        _add_products(x, features, excess, totals)
         for a in range(len(features)):
             for c in range(basis.shape[1]):
                 gradient[a, c] += totals[a] * (basis[s, c] - basis[0, c])
     return gradient
 
 # %% ../../../nbs/lib/learning/structure/logistic_kernels.ipynb #8b712124
+@vector_kernel
+def _plus(totals: Any, vector: Any, factor: Any) -> Any:
+    a, b, c = totals
+    return a + vector[0] * factor, b + vector[1] * factor, c + vector[2] * factor
+
+
+@vector_kernel
+def _tile(scaled: Array, u: Array, v: Array, w: Array) -> Any:
+    """The products of each of three vectors with the three rows of `scaled`."""
+    with_u = with_v = with_w = np.float32(0), np.float32(0), np.float32(0)
+    for r in range(len(u)):
+        three = scaled[0, r], scaled[1, r], scaled[2, r]
+        with_u = _plus(with_u, three, u[r])
+        with_v = _plus(with_v, three, v[r])
+        with_w = _plus(with_w, three, w[r])
+    return with_u, with_v, with_w
+
+
 @if_larger_than(SMALL_TABLE, _plain_products)
 @vector_kernel
 def weighted_products(x: Array, features: Array, weights: Array) -> Array:
     """The sum over the rows of weight * x[a] * x[b], for each pair of features."""
-    products, scaled = np.zeros((len(features), len(features))), np.empty(1024, np.float32)
+    count, scaled = len(features), np.zeros((3, 1024), np.float32)
+    products = np.zeros((count, count))
     for first in range(0, len(weights), 1024):
-        part = weights[first : first + 1024]
-        for a in range(len(features)):
-            row = x[features[a]][first : first + 1024]
-            for r in range(len(part)):
-                scaled[r] = part[r] * row[r]
-            _add_products(x, features[: a + 1], first, scaled[: len(part)], products[a])
+        rows = slice(first, first + 1024)
+        part = weights[rows].astype(np.float32)
+        for a in range(0, count, 3):
+            end = min(a + 3, count)
+            for i in range(a, end):
+                row = x[features[i]][rows]
+                for r in range(len(part)):
+                    scaled[i - a, r] = part[r] * row[r]
+            for b in range(0, end, 3):
+                u, v, w = features[b], features[min(b + 1, end - 1)], features[min(b + 2, end - 1)]
+                sums = _tile(scaled, x[u][rows], x[v][rows], x[w][rows])
+                for i in range(a, end):
+                    for j in range(b, min(b + 3, end)):
+                        products[i, j] += sums[j - b][i - a]
     for a in range(len(features)):
         for b in range(a):
             products[b, a] = products[a, b]

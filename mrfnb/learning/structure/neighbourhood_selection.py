@@ -17,6 +17,7 @@ from ...base.arguments import Array, brief, one_of, positive_number, whole_numbe
 from ...base.parallel import Jobs
 from ..data.dataset import Dataset
 from .estimate import Estimate, Pair, pairs_of
+from .fused_step import LARGE_TABLE, FusedRegression
 from .logistic import Regression
 from .logistic_kernels import Predictors, predictors, weighted_products
 from .refit import averaged_tables, nodewise_tables
@@ -218,6 +219,7 @@ def neighbourhood_selection(
         penalties = np.append(penalties[penalties > select], select)
         count, how = len(penalties), f"the penalty {select:g}"
     costs = edge_costs(data, data.seen - 1, gamma)
-    problem = PathProblem(data, design, penalties, count, refit, selects, costs, held)
+    kind = FusedRegression if design.x.size > LARGE_TABLE else Regression
+    problem = PathProblem(data, design, penalties, count, refit, selects, costs, held, kind)
     chosen = dict(zip(varying, jobs.map(select_neighbours, varying, "regressions", problem)))
     return _combined(chosen, problem, rule, f"node-wise regressions with {how}")
