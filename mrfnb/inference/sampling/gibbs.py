@@ -79,28 +79,41 @@ def sweep(
     first, factors, slots = incidence
     x, at, logs, free, had_choice = state
     changed = 0
-    for v in free:
-        size, old, possible = sizes[v], x[v], 0
-        for s in range(size):
-            logs[s] = 0.0
-        for k in range(first[v], first[v + 1]):
-            f, stride = np.uint64(factors[k]), strides[np.uint64(slots[k])]
-            scale, row = scales[f], at[f] - old * stride
+    for i in range(len(free)):
+        v = np.uint64(free[i])
+        size, old, u = sizes[v], x[v], uniform(stream, free[i])
+        own = range(np.uint64(first[v]), np.uint64(first[free[i] + 1]))
+        if size == 2 and beta < np.inf:  # the same draw, with both scores in registers
+            a = b = 0.0
+            for k in own:
+                f, stride = np.uint64(factors[k]), strides[np.uint64(slots[k])]
+                a += scales[f] * pool[np.uint64(at[f] - old * stride)]
+                b += scales[f] * pool[np.uint64(at[f] - old * stride + stride)]
+            had_choice[v] |= a > -np.inf and b > -np.inf
+            less = np.exp(-abs(a * beta - b * beta)) if a != b else 1.0
+            x[v] = (1.0 if a > b else less) <= u * (1 + less)
+        else:
+            possible = 0
             for s in range(size):
-                logs[s] += scale * pool[np.uint64(row + s * stride)]
-        for s in range(size):
-            possible += logs[s] > -np.inf
+                logs[s] = 0.0
+            for k in own:
+                f, stride = np.uint64(factors[k]), strides[np.uint64(slots[k])]
+                scale, row = scales[f], at[f] - old * stride
+                for s in range(size):
+                    logs[s] += scale * pool[np.uint64(row + s * stride)]
+            for s in range(size):
+                possible += logs[s] > -np.inf
+                if beta < np.inf:
+                    logs[s] *= beta
+                elif logs[s] > logs[x[v]]:
+                    x[v] = s
+            had_choice[v] |= possible > 1
             if beta < np.inf:
-                logs[s] *= beta
-            elif logs[s] > logs[x[v]]:
-                x[v] = s
-        had_choice[v] |= possible > 1
-        if beta < np.inf:
-            x[v] = choose(logs, size, uniform(stream, v))
+                x[v] = choose(logs, size, u)
         if x[v] != old:
             changed += 1
-            for k in range(first[v], first[v + 1]):
-                at[factors[k]] += (x[v] - old) * strides[slots[k]]
+            for k in own:
+                at[np.uint64(factors[k])] += (x[v] - old) * strides[np.uint64(slots[k])]
     return changed
 
 # %% ../../../nbs/lib/inference/sampling/gibbs.ipynb #6878c635

@@ -20,7 +20,8 @@ from .chains import Block
 from mrfnb.inference.sampling.gibbs import (
     ChainState,
     GibbsChains,
-    find_entries,
+    chain_state,
+    entries_of,
     score_at,
     store_draw,
     sweep,
@@ -55,14 +56,12 @@ def _swap(
 
 # %% ../../../nbs/lib/inference/sampling/parallel_tempering.ipynb #48935696
 @kernel
-def _run(replicas: Replicas, incidence: Incidence, x: Array, moved: Array, block: Block) -> None:
+def _run(
+    replicas: Replicas, incidence: Incidence, x: Array, at: Array, cold: ChainState, block: Block
+) -> None:
+    """`cold` is the state of the last rows of `x` and `at`."""
     (hard, soft, betas), (key, done, thin, draws, scores) = replicas, block
-    at, top = np.empty((len(x), len(hard.offsets)), np.int64), len(x) - 1
-    for r in range(len(x)):
-        find_entries(hard, x[r], at[r])
-    logs, ignored = np.empty(hard.sizes.max() if x.size else 0), moved.copy()
-    free = np.arange(x.shape[1])
-    cold = ChainState(x[top], at[top], logs, free, moved)
+    (_, _, logs, free, moved), top, ignored = cold, len(x) - 1, cold.had_choice.copy()
     for draw in range(len(draws)):
         for t in range(done + draw * thin, done + (draw + 1) * thin):
             stream = random_bits(key, t)
@@ -91,7 +90,10 @@ class TemperedChains(GibbsChains):
         self.sweep_cost *= count
 
     def run_chain(self, state: tuple[Array, Array], block: Block) -> None:
-        _run(self.replicas, self.incidence, *state, block)
+        x, moved = state
+        at = np.stack([entries_of(self.replicas.hard, own) for own in x])
+        cold = chain_state(self.replicas.hard, x[-1], moved)._replace(at=at[-1])
+        _run(self.replicas, self.incidence, x, at, cold, block)
 
 
 TEMPERING = MCMC("tempering", TemperedChains).engine(
