@@ -126,7 +126,7 @@ def _by_level(arcs: Arcs, middle: Middle) -> tuple[Arcs, Array, Array]:
 # %% ../../../nbs/lib/inference/variational/potts_bp.ipynb #d9eb83db
 @kernel
 def _sweep_odds(
-    model: tuple[Array, ...],
+    model: tuple[Any, ...],
     sent: Array,
     damping: float,
     tol: float,
@@ -135,12 +135,9 @@ def _sweep_odds(
     backwards: bool,
 ) -> bool:
     """`sent[k]` goes out along arc k. `start` and `stop` are nodes that begin batches."""
-    (first, bounds, sister, exp_J, prior), one = model, np.uint64(1)
+    (first, bounds, sister, exp_J, prior, room), one = model, np.uint64(1)
     low, high = int(np.searchsorted(bounds, start)), int(np.searchsorted(bounds, stop))
-    most, moved = 0, False
-    for batch in range(low, high):
-        most = max(most, int(first[bounds[batch + 1]]) - int(first[bounds[batch]]))
-    incoming, own = np.empty(most), np.empty(most + 3)
+    incoming, own, moved = np.empty(room), np.empty(room), False
     for step in range(high - low):
         batch = high - 1 - step if backwards else low + step
         lo, count = np.uint64(first[bounds[batch]]), np.uint64(0)
@@ -170,8 +167,8 @@ def _pass_odds(
         arcs, nodes, old = _by_level(arcs, middle)
         bounds, prior = _batches(arcs, middle), prior[nodes]
         exp_J = exp_J[old] if len(exp_J) > 1 else exp_J
-    sent = np.ones(len(arcs.head))
-    converged = run(_sweep_odds, (arcs.first, bounds, arcs.sister, exp_J, prior), sent)
+    sent, room = np.ones(len(arcs.head)), int(np.diff(arcs.first[bounds]).max()) + 3
+    converged = run(_sweep_odds, (arcs.first, bounds, arcs.sister, exp_J, prior, room), sent)
     _receive(sent, arcs.sister, old, received := np.empty_like(sent))
     return converged, received[:, None]
 
