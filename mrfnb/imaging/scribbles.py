@@ -39,10 +39,10 @@ def _painted(drawing: Array, opaque: Array | None, photo: Array) -> Array:
 # %% ../../nbs/lib/imaging/scribbles.ipynb #eeadb533
 def _brush_colours(drawing: Array, painted: Array) -> tuple[Array, int]:
     """The colours, and how far from one a pixel may be."""
-    from scipy.ndimage import binary_erosion
-
     if len(colours := _by_frequency(drawing[painted])) <= MOST_BRUSHES:
         return colours, 0
+    from scipy.ndimage import binary_erosion
+
     inner, brushes = drawing[binary_erosion(painted, iterations=2)], list[Array]()
     least = len(inner) / 200
     while len(inner) > least:

@@ -117,7 +117,7 @@ def _cool_lattice(chains: LatticeChains, spans: Array, sweeps: int, budget: Budg
 
         def step(beta: float, _: np.uint64) -> None:
             chains.lattice = chains.lattice._replace(beta=np.float32(min(beta, 1e30)))
-            chains.run(1, each, spread)
+            chains.advance(each, spread)
 
         _cool(step, spans, len(chains.sizes), each * cost, budget, chains.keys[0], sweeps // each)
         return chains.run(1, 0, spread)[0][:, 0].astype(np.int32)

@@ -153,8 +153,9 @@ def _run(lattice: Lattice, spins: Array, scratch: Scratch, block: Block, q: int 
     for draw in range(len(draws)):
         when, rows = (2 * (done + draw * thin), 2 * (done + (draw + 1) * thin)), len(lattice.beside)
         phases(lattice, spins, scratch, key, when, (np.int64(0), rows), lattice.thresholds, q)
-        read_codes(lattice, spins, draws[draw])
-        scores[draw] = log_score(lattice, spins, scratch.rows[: len(lattice.couplings) + 1])
+        if draws.size:
+            read_codes(lattice, spins, draws[draw])
+            scores[draw] = log_score(lattice, spins, scratch.rows[: len(lattice.couplings) + 1])
 
 
 @twin_of(_run)
@@ -166,8 +167,9 @@ def _run_in_numpy(
     for draw in range(len(draws)):
         for t in range(done + draw * thin, done + (draw + 1) * thin):
             run(2 * t, 2 * t + 2)
-        read_codes(lattice, spins, draws[draw])
-        scores[draw] = log_score(lattice, spins, scratch.rows)
+        if draws.size:
+            read_codes(lattice, spins, draws[draw])
+            scores[draw] = log_score(lattice, spins, scratch.rows)
 
 
 def lattice_sweep_cost(lattice: Lattice) -> int:
@@ -194,6 +196,12 @@ class LatticeChains(Chains):
 
     def run_chain(self, state: Array, block: Block) -> None:
         _run(self.lattice, state, Scratch.of(self.lattice), block, self.q)
+
+    def advance(self, sweeps: int, spread: Spread) -> None:
+        """Move on, and read no draw."""
+        unread: tuple[Array, Array] = np.empty((1, 0), self.dtype), np.empty(1)
+        self.run_blocks([Block(key, self.done, sweeps, *unread) for key in self.keys], spread)
+        self.done += sweeps
 
     def run_blocks(self, blocks: list[Block], spread: Spread) -> None:
         height = self.lattice.height
