@@ -14,6 +14,7 @@ import numpy as np
 from ...base.arguments import Array
 from ...base.compiled import inner_kernel, kernel, twin_of
 from ...base.elementary import total_of
+from ...base.parallel import threads
 from .bucket_tree import BucketTree
 from ...model.flat import Flat
 
@@ -176,19 +177,30 @@ class Store(NamedTuple):
 
 
 @kernel
-def load(flat: Flat, tree: BucketTree, values: Array, semiring: int) -> Store:
-    """Copy the factors into `values`, rescaled, as weights or as logs."""
+def _load_logs(flat: Flat, tree: BucketTree, values: Array, semiring: int) -> Store:
     scales, floors = np.zeros(len(tree.entries)), np.zeros(len(tree.entries))
     for f in range(len(flat.offsets)):
         table = values[tree.offsets[f] :][: tree.entries[f]]
         for j in range(len(table)):
             table[j] = flat.scales[f] * flat.pool[flat.offsets[f] + j]
-        scales[f], floors[f] = rescale(table, MAX_SUM if semiring == SUM_PRODUCT else semiring)
-        if semiring == SUM_PRODUCT:
-            for j in range(len(table)):
-                floors[f] = min(floors[f], table[j] if table[j] > -np.inf else 0.0)
-                table[j] = np.exp(table[j])
+        scales[f], floor = rescale(table, MAX_SUM)
+        for j in range(len(table) if semiring == SUM_PRODUCT else 0):
+            floor = min(floor, table[j] if table[j] > -np.inf else 0.0)
+        floors[f] = floor
     return Store(values, scales, floors, semiring)
+
+
+def load(flat: Flat, tree: BucketTree, values: Array, semiring: int) -> Store:
+    """Copy the factors into `values`, rescaled, as weights or as logs."""
+    store, logs = (
+        _load_logs(flat, tree, values, semiring),
+        values[: tree.entries[: len(flat.offsets)].sum()],
+    )
+    if semiring == SUM_PRODUCT:
+        with threads() as spread:
+            parts = (logs[at : at + 2**20] for at in range(0, len(logs), 2**20))
+            spread(lambda part: np.exp(part, part), parts)
+    return store
 
 # %% ../../../nbs/lib/inference/exact/kernels.ipynb #f61577e7
 @inner_kernel

@@ -119,7 +119,8 @@ class Elimination:
         with self._pass("calibrating", 1 + (self.plan.segment is not None)) as run:
             for steps in self._segments(run):
                 run(kernels.downward, steps, Calibration(sums, places, wanted, scratch))
-        return sums / np.repeat(np.add.reduceat(sums, first[:-1]), self.flat.sizes)
+        sums /= np.repeat(np.add.reduceat(sums, first[:-1]), self.flat.sizes)
+        return sums
 
     def factor_marginals(self) -> Flat:
         """The network with each factor's table replaced by the marginal of its scope."""
