@@ -62,6 +62,7 @@ def _sweep(
             total, out = 0.0, sister[a]
             for s in range(q):
                 cavity[s] = belief[s] / messages[a, s]
+            for s in range(q):
                 total += cavity[s]
             slope = (exp_J[a] - 1) / total
             for s in range(q):

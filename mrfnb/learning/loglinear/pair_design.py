@@ -30,6 +30,7 @@ def _take_margins(flat: Flat, theta: Array, shares: Array, out: Array) -> None:
             )
             for b in range(flat.sizes[v]):
                 total += row[b] * r[b]
+            for b in range(flat.sizes[v]):
                 columns[b] -= p * row[b]
             out[flat.offsets[u] + a] -= total
 

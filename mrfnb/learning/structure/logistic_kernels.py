@@ -115,6 +115,7 @@ def log_loss(scores: Array, y: Array, weights: Array) -> float:
     for s in range(1, len(scores)):
         for r in range(len(y)):
             top[r] = max(top[r], scores[s, r])
+        for r in range(len(y)):
             loss -= weights[r] * scores[s, r] * (y[r] == s)
     for s in range(len(scores)):
         for r in range(len(y)):
@@ -122,6 +123,7 @@ def log_loss(scores: Array, y: Array, weights: Array) -> float:
             total[r] += scores[s, r]
     for r in range(len(y)):
         loss += weights[r] * (top[r] + fast_log(total[r]))
+    for r in range(len(y)):
         total[r] = 1 / total[r]
     for s in range(len(scores)):
         for r in range(len(y)):
